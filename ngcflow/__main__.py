@@ -1,0 +1,3 @@
+from ngcflow.cli import main
+
+main()

@@ -1,0 +1,36 @@
+"""The Python API. What `ngcflow.__all__` lists is public; the command line also uses the rest."""
+
+from ngcflow.api.images import image_notes, parse_image
+from ngcflow.api.rendering import list_targets, render_source, render_workload
+from ngcflow.api.workloads import load_site, load_workload, schema
+from ngcflow.errors import InputError, InvalidImage, NgcflowError, Problem, RefusedTag
+from ngcflow.image.reference import ImageRef
+from ngcflow.render.artifact import Artifact
+from ngcflow.workload.overrides import Override
+from ngcflow.workload.recipes import Recipe, list_recipes
+from ngcflow.workload.site import Site, site_names
+from ngcflow.workload.workload import Workload
+
+__all__ = [
+    "Artifact",
+    "ImageRef",
+    "InputError",
+    "InvalidImage",
+    "NgcflowError",
+    "Override",
+    "Problem",
+    "Recipe",
+    "RefusedTag",
+    "Site",
+    "Workload",
+    "image_notes",
+    "list_recipes",
+    "list_targets",
+    "load_site",
+    "load_workload",
+    "parse_image",
+    "render_source",
+    "render_workload",
+    "schema",
+    "site_names",
+]

@@ -1,0 +1,104 @@
+"""From a workload and a site to a script or a manifest."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from importlib import import_module
+from typing import TypeVar
+
+from ngcflow.errors import InputError
+from ngcflow.render.artifact import Artifact
+from ngcflow.workload import checks
+from ngcflow.workload.findings import Findings
+from ngcflow.workload.overrides import Override
+from ngcflow.workload.plan import Plan, make_plan
+from ngcflow.workload.site import NO_SITE, Site, read_site
+from ngcflow.workload.targets import TARGETS, named_target
+from ngcflow.workload.values import parse_job_id
+from ngcflow.workload.workload import Source, Workload, read_workload
+
+T = TypeVar("T")
+
+
+def list_targets() -> list[str]:
+    """The names that `target` takes."""
+    return list(TARGETS)
+
+
+def render_workload(
+    workload: Workload | Source,
+    site: Site | Source | None = None,
+    *,
+    target: str | None = None,
+    job_id: str | None = None,
+    allow_floating: bool = False,
+) -> Artifact:
+    """Write the launch of a workload. Either argument may be what `load_workload` or `load_site` takes.
+
+    With neither a site nor a target, the target is docker. Raises InputError with every fault.
+    """
+    return render_source(workload, (), site, target=target, job_id=job_id, allow_floating=allow_floating)
+
+
+def render_source(
+    source: Workload | Source | None,
+    overrides: Iterable[Override],
+    site_source: Site | Source | None,
+    *,
+    target: str | None,
+    job_id: str | None,
+    allow_floating: bool,
+) -> Artifact:
+    """Go on past each fault for as long as the next check makes sense, so that all are reported together."""
+    findings = Findings()
+
+    def attempt(step: Callable[[], T], flag: str | None = None) -> T | None:
+        try:
+            return step()
+        except InputError as error:
+            findings.errors += (problem._replace(source=problem.source or flag) for problem in error.problems)
+            return None
+
+    workload = attempt(
+        lambda: source if isinstance(source, Workload) else read_workload(source, overrides, findings)
+    )
+    site: Site | None = NO_SITE if site_source is None else None
+    if site_source is not None:
+        site = attempt(lambda: site_source if isinstance(site_source, Site) else _site(site_source, findings))
+    chosen = None if target is None else attempt(lambda: named_target(target), "--target")
+    if job_id is not None:
+        job_id = attempt(lambda: parse_job_id(job_id or ""), "--id")
+
+    artifact = None
+    if workload:
+        findings.origins = dict(workload._origins)
+        checks.check_workload(workload, site or NO_SITE, findings, allow_floating=allow_floating)
+    known_target = chosen or target is None
+    plan = make_plan(workload, site, chosen, job_id, findings) if workload and site and known_target else None
+    if plan:
+        checks.check_plan(plan, findings)
+        artifact = _render(plan, findings)
+    findings.raise_errors()
+    assert artifact
+    return artifact._replace(notes=tuple(findings.notes))
+
+
+def _site(source: Source, findings: Findings) -> Site:
+    """Read apart, as a site's origins must not mix with the workload's."""
+    own = Findings()
+    try:
+        return read_site(source, own)
+    finally:
+        findings.absorb(own)
+
+
+def _render(plan: Plan, findings: Findings) -> Artifact:
+    if plan.target.scheduler == "kubernetes":
+        from ngcflow.render.kubernetes import objects
+        from ngcflow.workload import local_facts
+
+        return objects.render(plan, local_facts.gather(plan, findings), findings)
+    artifact: Artifact = import_module(f"ngcflow.render.schedulers.{plan.target.scheduler}").render(
+        plan, findings
+    )
+    return artifact

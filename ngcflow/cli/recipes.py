@@ -1,0 +1,112 @@
+"""Commands that start a workload file, and turn one into a launch."""
+
+from __future__ import annotations
+
+import os
+
+import click
+
+from ngcflow import api
+from ngcflow.cli.images import allow_floating_option
+from ngcflow.cli.output import json_option, print_json, print_notes, print_table, print_text, write_file
+from ngcflow.cli.workload_options import WorkloadCommand, completer, overrides, workload_options
+from ngcflow.errors import InputError, Problem, closest, fault
+
+_FILE = click.Path(allow_dash=True, readable=False)
+
+
+@click.command(short_help="Start a workload file, or a site file, from a recipe.")
+@click.argument(
+    "recipe", default="pytorch", shell_complete=completer(lambda: (item.name for item in api.list_recipes()))
+)
+@click.option("-o", "--output", type=_FILE, help="The file, or - for stdout.")
+@click.option("--force", is_flag=True, help="Replace the file if it exists.")
+def init(recipe: str, output: str | None, force: bool) -> None:
+    """Start a workload file, or a site file, from a recipe.
+
+    It writes workload.yaml, or site.yaml for a site profile. The default RECIPE is pytorch, and
+    `ngcflow recipes` lists them all.
+
+    \b
+    Example:
+      ngcflow init jupyter -o notebook.yaml
+    """
+    known = {item.name: item for item in api.list_recipes()}
+    if recipe not in known:
+        match = closest(recipe, known)
+        remedy = f'Did you mean "{match}"?' if match else f"The recipes are: {', '.join(known)}."
+        raise fault(f'there is no recipe "{recipe}".', remedy)
+    chosen = known[recipe]
+    path = output or f"{chosen.kind}.yaml"
+    if path == "-":
+        print_text(chosen.text)
+        return
+    if os.path.lexists(path) and not force:
+        raise InputError(Problem("it already exists.", "Choose another name with -o, or add --force.", path))
+    write_file(path, chosen.text)
+    print_text(f"{path}\n")
+    arguments = path if chosen.kind == "workload" else f"WORKLOAD --site {os.path.join('.', path)}"
+    click.echo(f"Edit it, then:  ngcflow render {arguments}", err=True)
+
+
+@click.command(short_help="List the built-in workloads and site profiles.")
+@json_option
+def recipes(as_json: bool) -> None:
+    """List the built-in workloads and site profiles.
+
+    Use one by its name, or copy it with `ngcflow init NAME`.
+
+    \b
+    Example:
+      ngcflow render dgx2-resnet --site dgx2
+    """
+    rows = [{"name": item.name, "kind": item.kind, "summary": item.summary} for item in api.list_recipes()]
+    if as_json:
+        print_json({"recipes": rows})
+    else:
+        print_table(["NAME", "KIND", "SUMMARY"], (list(row.values()) for row in rows))
+
+
+@click.command(cls=WorkloadCommand, short_help="Write the script or manifest that launches a workload.")
+@workload_options
+@click.option("--id", "job_id", metavar="ID", help="The job's id; by default it is chosen at the start.")
+@allow_floating_option
+@click.option("-o", "--output", type=_FILE, default="-", help="Write to a file instead of stdout.")
+@json_option
+def render(
+    workload: str | None,
+    site: str | None,
+    target: str | None,
+    settings: tuple[str, ...],
+    job_id: str | None,
+    allow_floating: bool,
+    output: str,
+    as_json: bool,
+    **shorthands: str | None,
+) -> None:
+    """Write the script or manifest that launches a workload.
+
+    WORKLOAD is a file, - for stdin, or the name of a recipe. What is written stands alone: it does not
+    need ngcflow to run.
+
+    \b
+    Examples:
+      ngcflow render train.yaml --target pyxis --nodes 4 -o train.sbatch
+      ngcflow render --image nvcr.io/nvidia/pytorch:25.06-py3 -- nvidia-smi
+    """
+    changes = overrides(settings, shorthands)
+    if workload is None and not any(change.key == "image" for change in changes):
+        raise fault("there is nothing to render.", "Give a workload file, a recipe, or --image.")
+    for given in filter(None, (workload, site)):
+        if os.path.isfile(output) and os.path.isfile(given) and os.path.samefile(output, given):
+            raise InputError(Problem("-o would overwrite the input.", "Choose another name.", output))
+    artifact = api.render_source(
+        workload, changes, site or None, target=target, job_id=job_id, allow_floating=allow_floating
+    )
+    print_notes(artifact.notes)
+    if output != "-":
+        write_file(output, artifact.text, executable=artifact.executable)
+    if as_json:
+        print_json({**artifact._asdict(), "notes": [note._asdict() for note in artifact.notes]})
+    elif output == "-":
+        print_text(artifact.text)

@@ -1,0 +1,53 @@
+"""The top of the command tree."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from ngcflow import __version__
+from ngcflow.errors import NgcflowError
+
+# Each command's module, imported only when the command is used.
+_MODULES = {
+    "ref": "images",
+    "init": "recipes",
+    "recipes": "recipes",
+    "render": "recipes",
+    "schema": "editors",
+    "completion": "editors",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        command: click.Command = getattr(import_module(f"ngcflow.cli.{_MODULES[cmd_name]}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except NgcflowError as error:
+            click.echo(str(error), err=True)
+            ctx.exit(error.exit_code)
+        except KeyboardInterrupt:
+            ctx.exit(130)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="%(prog)s %(version)s")
+def cli() -> None:
+    """Describe an NGC container workload once, and write its launch for any cluster.
+
+    \b
+    Example:
+      ngcflow init
+      ngcflow render workload.yaml --target pyxis -o job.sbatch
+    """

@@ -1,0 +1,95 @@
+"""The arguments and flags that pick a workload, a site and a target."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import click
+
+from ngcflow import api
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_SHORTHANDS = {
+    "image": ("IMAGE", "The image; with it, no file is needed."),
+    "gpus": ("GPUS", "GPUs per node: 8, 0, all, h100:8, device=0,1."),
+    "nodes": ("N", "How many nodes."),
+    "time": ("TIME", "The time limit: 4h, 90m, 2d, 04:00:00."),
+}
+
+
+class WorkloadCommand(click.Command):
+    """Takes what follows `--` for the command to run, which click would mix with WORKLOAD."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        split = args.index("--") if "--" in args else len(args)
+        ctx.meta["argv"] = args[split + 1 :]
+        return super().parse_args(ctx, args[:split])
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
+
+
+def completer(names: Callable[[], Iterable[str]], *, or_files: bool = False) -> Callable[..., list[Any]]:
+    def complete(ctx: click.Context, param: click.Parameter, incomplete: str) -> list[Any]:
+        from glob import escape, glob
+
+        from click.shell_completion import CompletionItem
+
+        matches = [name for name in names() if name.startswith(incomplete)]
+        if or_files and not matches:
+            return [CompletionItem(incomplete, type="file")]
+        # Shells cannot offer their own file names beside other words.
+        return matches + (glob(escape(incomplete) + "*.y*ml") if or_files else [])
+
+    return complete
+
+
+def _workload_recipes() -> list[str]:
+    return [recipe.name for recipe in api.list_recipes() if recipe.kind == "workload"]
+
+
+def workload_options(command: F) -> F:
+    options = [
+        click.argument(
+            "workload", required=False, shell_complete=completer(_workload_recipes, or_files=True)
+        ),
+        click.option(
+            "--site",
+            metavar="SITE",
+            envvar="NGCFLOW_SITE",
+            show_envvar=True,
+            shell_complete=completer(api.site_names, or_files=True),
+            help="A site's name or path.",
+        ),
+        click.option(
+            "--target",
+            metavar="TARGET",
+            shell_complete=completer(api.list_targets),
+            help=f"One of {', '.join(api.list_targets())}. By default the site's, or docker.",
+        ),
+        *(click.option(f"--{name}", metavar=what, help=text) for name, (what, text) in _SHORTHANDS.items()),
+        click.option("--set", "settings", metavar="KEY=VALUE", multiple=True, help="Any field: env.LR=3e-4."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def overrides(settings: Iterable[str], shorthands: dict[str, str | None]) -> list[api.Override]:
+    """The flags as changes to the workload, in rising order of precedence."""
+    changes = []
+    for setting in settings:
+        key, equals, value = setting.partition("=")
+        if not key or not equals:
+            raise click.BadParameter("write KEY=VALUE, such as env.LR=3e-4.", param_hint="--set")
+        changes.append(api.Override(key, value, "--set"))
+    for name, given in shorthands.items():
+        if given == "":
+            raise click.BadParameter("it is empty.", param_hint=f"--{name}")
+        if given is not None:
+            changes.append(api.Override(name, given, f"--{name}"))
+    if argv := click.get_current_context().meta["argv"]:
+        changes.append(api.Override("command", argv, "command line"))
+    return changes

@@ -1,0 +1,66 @@
+"""What goes wrong, where, and what to do about it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+
+def printable(text: str) -> str:
+    """Escape what a terminal would obey or hide, line breaks included."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def closest(word: str, choices: Iterable[str]) -> str | None:
+    """The choice that `word` is probably a misspelling of."""
+    from difflib import get_close_matches
+
+    return next(iter(get_close_matches(word.lower(), list(choices), n=1, cutoff=0.7)), None)
+
+
+class Problem(NamedTuple):
+    """One fault, or one note, about the user's input."""
+
+    message: str
+    remedy: str = ""
+    source: str | None = None
+    """The file, or the flag, that it came from."""
+    line: int | None = None
+    field: str | None = None
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.source, self.line) if part)
+        first = f"{place}: {self.message}" if place else self.message
+        return "\n  ".join(map(printable, [first, *self.remedy.splitlines()]))
+
+
+class NgcflowError(Exception):
+    """The base of every error that ngcflow raises on purpose."""
+
+    exit_code = 2
+
+
+class InputError(NgcflowError, ValueError):
+    """Bad input. `problems` holds every fault that was found."""
+
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+
+class InvalidImage(InputError):
+    """Text that is not an image reference."""
+
+
+class RefusedTag(InputError):
+    """A well-formed reference whose tag is missing or floats."""
+
+    exit_code = 1
+
+
+def fault(message: str, remedy: str = "") -> InputError:
+    """An error for a value whose place the caller knows and will add."""
+    return InputError(Problem(message, remedy))

@@ -1,0 +1,1 @@
+"""A Plan becomes an Artifact. Nothing here looks at the machine, so the same input gives the same bytes."""

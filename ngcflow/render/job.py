@@ -1,0 +1,94 @@
+"""What a scheduler tells a runtime, and what the runtime answers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NamedTuple, Protocol, cast
+
+from ngcflow.render import shell, tasks
+from ngcflow.render.environment import Rendezvous, is_users
+from ngcflow.render.script import Script
+from ngcflow.render.shell import Expr, Option, Word
+from ngcflow.workload.findings import Findings
+from ngcflow.workload.plan import Plan
+
+
+class Launch(NamedTuple):
+    """How one container starts: `program`, then the array `options`, then `arguments`."""
+
+    program: Sequence[Word]
+    options: Sequence[Option]
+    arguments: Sequence[Sequence[Word]]
+    """In groups, each of which may begin a line."""
+    once: Sequence[str] = ()
+    """Statements for once in the job, such as the pull."""
+    before: Sequence[str] = ()
+    """Statements for each container, before its options are set."""
+    after_options: Sequence[str] = ()
+    cleans_up: bool = False
+    """The shell must outlive the container, so it cannot exec."""
+    by_scheduler: bool = False
+    """The options are for the scheduler's own launcher, which `program` is put in front of."""
+
+
+class Job:
+    """One launch of a Plan, as its scheduler arranges it."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        script: Script,
+        findings: Findings,
+        place: Rendezvous[Expr],
+        *,
+        inherits: Sequence[str] = (),
+        granted_gpus: str | None = None,
+    ) -> None:
+        self.plan = plan
+        self.workload = plan.workload
+        self.script = script
+        self.findings = findings
+        self.place = place
+        self.inherits = inherits
+        """The prefixes of the scheduler's and MPI's variables, which the container gets too."""
+        self.granted_gpus = granted_gpus
+        """The variable that lists the job's GPUs by their ids on the node."""
+        self.ours = place.variables(plan)
+        """The variables that ngcflow sets. Those of the user are in `plan.env`."""
+
+    def default(self, name: str, value: str | Expr) -> None:
+        """Set a variable in the container, unless the user does."""
+        if not is_users(self.plan, name):
+            self.ours[name] = value
+
+    def passed(self, *more: str) -> list[Word]:
+        """Words that expand to the names of the host's variables that the container gets, where set."""
+        names = dict.fromkeys([*self.workload.pass_env, *self.workload.secrets, *more])
+        groups = [Expr(f"${{!{prefix}@}}") for prefix in self.inherits]
+        return [*(name for name in names if name not in self.plan.env), *groups]
+
+    def command(self) -> list[Word]:
+        """The arguments for the container; empty for the image's own. Call it once."""
+        argv: list[Word] = list(self.plan.argv)
+        if isinstance(self.workload.command, str):
+            text = self.plan.argv[-1]
+            if "\\" in shell.quote(text):
+                argv[-1] = self.script.text("program", text, "The command, for bash in the container.")
+        if self.place.ranks is None and (starter := tasks.starter(self.plan)):
+            why = f"Starts its arguments as {self.plan.tasks} tasks, in the container."
+            return ["bash", "-c", self.script.text("start_tasks", starter, why), "tasks", *argv]
+        return argv
+
+
+class Runtime(Protocol):
+    """A module of `ngcflow.render.runtimes`."""
+
+    PER_TASK: bool
+    """Whether containers that start separately on a node share /dev/shm and /tmp, so each task can be one."""
+
+    def launch(self, job: Job) -> Launch: ...
+
+
+def runtime_of(plan: Plan) -> Runtime:
+    return cast(Runtime, import_module(f"ngcflow.render.runtimes.{plan.target.runtime}"))

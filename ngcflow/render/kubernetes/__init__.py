@@ -1,0 +1,1 @@
+"""Kubernetes, which is both a scheduler and a runtime."""

@@ -1,0 +1,1 @@
+"""How a container starts: one module for each runtime, as `job.Runtime` describes."""

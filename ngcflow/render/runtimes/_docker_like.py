@@ -1,0 +1,101 @@
+"""What Docker and Podman have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from ngcflow.render import shell
+from ngcflow.render.job import Job, Launch
+from ngcflow.render.runtimes._flags import bind, copy_loop, env_options
+from ngcflow.render.runtimes._on_host import check_host_ports
+from ngcflow.render.shell import Expr, Option, concat, option
+from ngcflow.workload import paths
+from ngcflow.workload.units import format_size
+
+# A cap, not a reservation.
+_DEFAULT_SHM = 16 << 30
+_WHY_ULIMIT = {"memlock": "NCCL and InfiniBand pin memory", "stack": "NGC's advice; unlimited can crash NCCL"}
+
+
+def gpu_ids(job: Job) -> str | Expr | None:
+    """The GPUs by id, joined by commas; None for all."""
+    gpus = job.plan.gpus
+    if gpus.number is None:
+        return None
+    first = ",".join(gpus.devices or map(str, range(gpus.number)))
+    # The engine runs outside the job's cgroup, so it must be told which GPUs are the job's.
+    return Expr(f"${{{job.granted_gpus}:-{first}}}") if job.granted_gpus else first
+
+
+def launch(job: Job, engine: str, own: Sequence[Option], before: Sequence[str] = ()) -> Launch:
+    """The launch, given the options that only `engine` has: its init, GPUs and user."""
+    plan, workload = job.plan, job.workload
+    extra: list[str] = plan.blocks[engine].get("options", [])
+    command = job.command()
+    options = [option("--rm"), option("--name", _name(job)), *own, *_resources(job, extra), *_network(job)]
+    options += map(bind, plan.mounts)
+    if plan.workdir:
+        options.append(option("--workdir", concat(plan.workdir)))
+    if not workload.entrypoint:
+        options.append(option("--entrypoint", "", why="skip the image's"))
+    options += _variables(job)
+    options += shell.user_options(extra)
+
+    copied = [name for name in job.passed() if name not in workload.secrets]
+    return Launch(
+        program=[engine, "run"],
+        options=options,
+        arguments=[[str(workload.image)], command],
+        before=before,
+        after_options=copy_loop(copied, 'options=(--env "$variable" "${options[@]}")'),
+    )
+
+
+def _name(job: Job) -> str | Expr:
+    index = ["-", job.place.index] if job.workload.array else []
+    node = ["-node", job.place.node_rank] if job.workload.nodes > 1 else []
+    return concat(job.plan.name, "-", job.place.job_id, *index, *node)
+
+
+def _resources(job: Job, extra: list[str]) -> list[Option]:
+    plan, workload = job.plan, job.workload
+    options = []
+    if "--ipc=host" not in extra and ("--ipc", "host") not in pairwise(extra):
+        size = format_size(workload.shm or _DEFAULT_SHM, "m", "g")
+        options.append(option("--shm-size", size, why="the default, 64 MB, crashes NCCL and data loaders"))
+    elif workload.shm:
+        job.findings.note("shm", "shm is not applied: with --ipc=host, /dev/shm is the host's.")
+    for name, limit in plan.ulimits.items():
+        options.append(option("--ulimit", f"{name}={limit}", why=_WHY_ULIMIT.get(name, "")))
+    if workload.cpus:
+        options.append(option("--cpus", str(workload.cpus)))
+    if workload.memory:
+        options.append(option("--memory", format_size(workload.memory, "m", "g")))
+    return options + [option("--device", device) for device in plan.devices]
+
+
+def _network(job: Job) -> list[Option]:
+    if job.workload.nodes > 1:
+        check_host_ports(job)
+        return [option("--network", "host", why="the nodes must reach each other")]
+    return [
+        option("--publish", f"{port.address or '127.0.0.1'}:{port.host}:{port.container}")
+        for port in job.workload.ports
+    ]
+
+
+def _variables(job: Job) -> list[Option]:
+    plan = job.plan
+    if job.workload.home:
+        job.default("HOME", paths.HOME)
+    if plan.user not in ("image", "root"):
+        job.default("HOME", job.ours.get("HOME", "/tmp"))
+        job.default("USER", Expr("$(id -un)") if plan.user == "caller" else "user")
+    if plan.gpus.number == 0:
+        job.default("NVIDIA_VISIBLE_DEVICES", "void")
+    ours = env_options(job.ours, "--env")
+    theirs = [option("--env", f"{name}={value}") for name, value in plan.env.items()]
+    return (
+        ours + theirs + [option("--env", name, why="a secret: by name only") for name in job.workload.secrets]
+    )

@@ -1,0 +1,53 @@
+"""Mounts and variables, in the forms that several runtimes take."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ngcflow.render import shell
+from ngcflow.render.shell import Expr, Option, Word, concat, option
+from ngcflow.workload.common_fields import Mount
+
+_GROUPS = (
+    (("PET_NNODES", "PET_NPROC_PER_NODE", "PET_NODE_RANK"), "torchrun's defaults"),
+    (("PET_MASTER_ADDR", "PET_MASTER_PORT"), ""),
+    (("MASTER_ADDR", "MASTER_PORT"), ""),
+    (("WORLD_SIZE", "RANK", "LOCAL_RANK"), ""),
+    (("HOME", "USER"), "the image does not know this user"),
+)
+
+
+def grouped(variables: dict[str, str | Expr]) -> list[tuple[dict[str, str | Expr], str]]:
+    """ngcflow's variables, with those that belong on one line together, and why they are set."""
+    lines: dict[object, tuple[dict[str, str | Expr], str]] = {}
+    for name, value in variables.items():
+        key, why = next((group for group in _GROUPS if name in group[0]), (name, ""))
+        lines.setdefault(key, ({}, why if name != "HOME" or "USER" in variables else ""))[0][name] = value
+    return list(lines.values())
+
+
+def env_options(variables: dict[str, str | Expr], *flag: str) -> list[Option]:
+    return [
+        Option(
+            tuple(word for name, value in line.items() for word in (*flag, concat(f"{name}=", value))), why
+        )
+        for line, why in grouped(variables)
+    ]
+
+
+def copy_loop(names: Sequence[Word], action: str) -> list[str]:
+    """Run `action` for each of the host's variables that is set."""
+    if not names:
+        return []
+    if len(names) == 1 and isinstance(names[0], str):
+        name = names[0]
+        action = (
+            action.replace('"$variable"', name).replace("$variable", name).replace("${!variable}", f"${name}")
+        )
+        return [f"[[ ! -v {name} ]] || {action}"]
+    return [f"for variable in {shell.join(names)}; do", f"  [[ ! -v $variable ]] || {action}", "done"]
+
+
+def bind(mount: Mount) -> Option:
+    source, target = shell.csv_field("source", mount.source), shell.csv_field("target", mount.target)
+    return option("--mount", concat("type=bind,", source, ",", target, ",readonly" * mount.read_only))

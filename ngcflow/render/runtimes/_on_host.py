@@ -1,0 +1,80 @@
+"""Runtimes without a daemon. Their containers share the host's network, /dev and user."""
+
+from __future__ import annotations
+
+import re
+
+from ngcflow.image.reference import NGC, ImageRef
+from ngcflow.render.job import Job
+from ngcflow.render.shell import Expr
+
+_CUDA_DEVICES = "CUDA_VISIBLE_DEVICES"
+
+
+def check(job: Job) -> None:
+    """Report the fields that such a runtime cannot honour."""
+    plan, findings, target = job.plan, job.findings, job.plan.target.name
+    check_host_ports(job)
+    if job.workload.shm:
+        findings.note("shm", f"shm is not applied: on {target}, /dev/shm is the host's.")
+    for field in ("cpus", "memory"):
+        if getattr(job.workload, field) and plan.target.scheduler == "local":
+            findings.note(field, f"{field} is not enforced on {target}, which has no scheduler.")
+    if plan.user == "image":
+        message = f"{target} cannot take the image's user, so it runs as root, mapped to you."
+        findings.note("user", message, "Write user: root or user: caller to choose.")
+    elif plan.user not in ("caller", "root"):
+        remedy = "Write user: caller or user: root."
+        findings.error("user", f"{target} cannot run as another user ({plan.user}).", remedy)
+
+
+def check_host_ports(job: Job) -> None:
+    """On the host's network there is nothing to publish, and no way to move a port."""
+    target = job.plan.target.name
+    for port in job.workload.ports:
+        if port.host != port.container:
+            message = (
+                f"{target} shares the host's network, so it cannot map port {port.container} to {port.host}."
+            )
+            remedy = f"Make the program listen on {port.host}, and write ports: [{port.host}]"
+            job.findings.error("ports", message, remedy, item=port)
+        else:
+            message = f"{target} shares the host's network: the program decides who can reach {port.host}."
+            job.findings.note("ports", message, item=port)
+
+
+def choose_gpus(job: Job) -> list[str]:
+    """Narrow down the GPUs, all of which are exposed. Returns the variables to copy from the host."""
+    gpus = job.plan.gpus
+    if gpus.number == 0:
+        return []
+    if gpus.devices:
+        job.default(_CUDA_DEVICES, ",".join(gpus.devices))
+        job.default("CUDA_DEVICE_ORDER", "PCI_BUS_ID")
+    elif gpus.number and job.plan.target.scheduler == "local":
+        # Inside an allocation, the scheduler has already chosen.
+        job.default(_CUDA_DEVICES, Expr(f"${{{_CUDA_DEVICES}-{','.join(map(str, range(gpus.number)))}}}"))
+    else:
+        return [_CUDA_DEVICES]
+    return []
+
+
+def ask_enroot_for_driver(job: Job) -> None:
+    """Enroot's hook adds the driver only where these say so, as they do in NGC's images."""
+    image = job.workload.image
+    if job.plan.gpus.number == 0:
+        job.default("NVIDIA_VISIBLE_DEVICES", "void")
+    elif not (isinstance(image, ImageRef) and image.registry == NGC):
+        job.default("NVIDIA_VISIBLE_DEVICES", "all")
+        job.default("NVIDIA_DRIVER_CAPABILITIES", "compute,utility,video")
+
+
+def check_enroot_mounts(job: Job, unsafe: str) -> None:
+    """Enroot reads mounts as lines of an fstab, with no escape that its releases agree on."""
+    for mount in job.plan.mounts:
+        for path in (mount.source, mount.target):
+            if bad := re.search(unsafe, path.literal_text):
+                field = job.plan.field_of(mount)
+                message = f"{job.plan.target.name} cannot mount {path}, because of the {bad[0]!r} in it."
+                remedy = "Rename it, or name a symbolic link that has a plain path."
+                job.findings.error(field, message, remedy, item=mount if field == "mounts" else None)

@@ -1,0 +1,100 @@
+"""apptainer run."""
+
+from __future__ import annotations
+
+from ngcflow.render import shell, templates
+from ngcflow.render.environment import is_users
+from ngcflow.render.job import Job, Launch
+from ngcflow.render.runtimes import _image_file, _on_host
+from ngcflow.render.runtimes._flags import bind, copy_loop, grouped
+from ngcflow.render.script import paragraphs
+from ngcflow.render.shell import Expr, concat, option
+from ngcflow.workload import paths
+
+PER_TASK = True
+
+_PREFIX = "APPTAINERENV_"
+_NOT_SETTABLE = ("HOME", "UID", "GID", "EUID", "PREPEND_PATH", "APPEND_PATH")
+# Each rank has a user namespace of its own, and cannot read another's memory through /proc.
+_BETWEEN_CONTAINERS = {"OMPI_MCA_btl_vader_single_copy_mechanism": "none", "UCX_POSIX_USE_PROC_LINK": "n"}
+
+
+def launch(job: Job) -> Launch:
+    plan, workload = job.plan, job.workload
+    _check(job)
+    once = _image_file.sif(job)
+    if not plan.workdir:
+        once += templates.lines("sif_workdir")
+    workdir = concat(plan.workdir) if plan.workdir else job.script.share("workdir")
+
+    if job.place.ranks and plan.tasks > 1:
+        once.append(f"{job.script.share('scratch_name').text[1:]}=$(mktemp -u ngcflow.XXXXXXXX)")
+        scratch = templates.lines("shared_scratch", tasks=plan.tasks)
+    else:
+        scratch = templates.lines("scratch", also="")
+    home = concat(workload.home) if workload.home else Expr("$scratch/home")
+    scratch += [
+        'mkdir -p "$scratch/tmp"' + ("" if workload.home else ' "$scratch/home"'),
+        *_mount_points(job),
+    ]
+
+    mounts = [mount for mount in plan.mounts if plan.field_of(mount) != "home"]
+    options = [
+        option("--no-eval", why="arguments and variables are literal"),
+        option("--cleanenv", why="host variables stay out"),
+        option("--no-mount", "cwd,tmp"),
+        option("--home", concat(home, f":{paths.HOME}"), why="not yours: ~/.local would shadow the image"),
+    ]
+    if plan.gpus.number != 0:
+        options.append(option("--nv"))
+    if plan.user != "caller":
+        options.append(option("--fakeroot"))
+    if all(str(mount.target) != "/tmp" for mount in mounts):
+        options.append(option("--bind", Expr("$scratch/tmp:/tmp")))
+    options += [*map(bind, mounts), option("--pwd", workdir)]
+    options += shell.user_options(plan.blocks["apptainer"].get("options", []))
+    return Launch(
+        program=["apptainer", "run" if workload.entrypoint else "exec"],
+        options=options,
+        arguments=[[shell.var("image")], job.command()],
+        once=once,
+        before=paragraphs(scratch, _variables(job)),
+        cleans_up=True,
+    )
+
+
+def _check(job: Job) -> None:
+    _on_host.check(job)
+    for name in _NOT_SETTABLE:
+        if is_users(job.plan, name):
+            field = f"env.{name}" if name in job.plan.env else "pass_env"
+            remedy = "Use the field home." if name == "HOME" else "Export it in a string command."
+            job.findings.error(field, f"Apptainer does not let {name} be set.", remedy)
+    home = job.workload.home
+    if home and ":" in home.literal_text:
+        job.findings.error(
+            "home", f"Apptainer cannot use {home} as a home, because of the ':'.", "Rename it."
+        )
+
+
+def _mount_points(job: Job) -> list[str]:
+    return []
+
+
+def _variables(job: Job) -> list[str]:
+    copied = job.passed(*_on_host.choose_gpus(job))
+    job.default("USER", Expr("$(id -un)") if job.plan.user == "caller" else "root")
+    if job.workload.mpi and job.place.ranks:
+        for name, value in _BETWEEN_CONTAINERS.items():
+            job.default(name, value)
+    lines = [line for line, _ in grouped(job.ours)]
+    lines += [{name: value} for name, value in job.plan.env.items()]
+    return [
+        f"# Variables go in as {_PREFIX}*, because --env cuts values at commas and quotes.",
+        *copy_loop(copied, f'export "{_PREFIX}$variable=${{!variable}}"'),
+        *(
+            "export " + shell.join(concat(f"{_PREFIX}{name}=", value) for name, value in line.items())
+            for line in lines
+        ),
+        "unset {http,https,all,no,ftp}_proxy {HTTP,HTTPS,ALL,NO,FTP}_PROXY # --cleanenv lets these through",
+    ]

@@ -1,0 +1,117 @@
+"""Pyxis: Enroot, started by srun itself."""
+
+from __future__ import annotations
+
+import re
+
+from ngcflow.image.reference import ImageRef
+from ngcflow.render import shell
+from ngcflow.render.environment import is_users
+from ngcflow.render.job import Job, Launch
+from ngcflow.render.runtimes import _image_file, _on_host
+from ngcflow.render.runtimes._flags import env_options
+from ngcflow.render.shell import Expr, Option, Raw, Word, concat, option
+from ngcflow.workload import paths
+
+PER_TASK = True
+
+# srun and Enroot run with the variables that they pass on. These would disturb them, or be overwritten.
+_FOR_THE_HOST = (
+    r"PATH|HOME|USER|TMPDIR|ENV|BASH.*|SHELLOPTS|RANK|LOCAL_RANK|CUDA_VISIBLE_DEVICES"
+    r"|(LD|XDG|ENROOT|PYXIS|SLURM|SRUN)_.*|.*[a-z].*"
+)
+_FOR_THE_IMPORT = ("XDG_CONFIG_HOME", "ENROOT_CONFIG_PATH", "http_proxy", "https_proxy", "no_proxy")
+
+
+def launch(job: Job) -> Launch:
+    plan, workload, image = job.plan, job.workload, job.workload.image
+    _check(job)
+    _on_host.ask_enroot_for_driver(job)
+    from_registry = isinstance(image, ImageRef) and not plan.image_cache
+
+    per_task = [job.place.node_rank, *(job.place.ranks or ())]
+    late_ours = {
+        name: value for name, value in job.ours.items() if isinstance(value, Expr) and value in per_task
+    }
+    late = {
+        name: value for name, value in plan.env.items() if "\n" in value or re.fullmatch(_FOR_THE_HOST, name)
+    }
+    variables = env_options({name: value for name, value in job.ours.items() if name not in late_ours})
+    variables += [option(f"{name}={value}") for name, value in plan.env.items() if name not in late]
+    only_for_enroot = [name for name in _FOR_THE_IMPORT if from_registry and not is_users(plan, name)]
+    by_name = "".join(f",{name}" for name in (*workload.pass_env, *workload.secrets))
+
+    source = (
+        image.spellings["enroot"] if isinstance(image, ImageRef) and from_registry else shell.var("image")
+    )
+    options = [
+        option(concat("--container-image=", source)),
+        option(
+            concat("--export=", Expr("$names"), ",".join(["", "HOME", "USER", *only_for_enroot])),
+            why="other host variables stay out",
+        ),
+        option(Expr("--container-env=$names"), why="these win over the image's"),
+        *_mounts(job),
+        option("--no-container-mount-home", why="~/.local would shadow the image"),
+        option("--no-container-remap-root" if plan.user == "caller" else "--container-remap-root"),
+        option("--container-writable"),
+        option("--container-entrypoint", why="Pyxis would skip it")
+        if workload.entrypoint
+        else option("--no-container-entrypoint"),
+    ]
+    if plan.workdir:
+        options.append(option(concat("--container-workdir=", plan.workdir)))
+    prologue = _prologue(job, late_ours, late, only_for_enroot)
+    return Launch(
+        program=["env", Raw('"${variables[@]}"')],
+        options=options,
+        arguments=[["/bin/sh", "-c", prologue, "task"], _past_srun(job.command())],
+        once=[] if from_registry else _image_file.sqsh(job),
+        before=[
+            *shell.array("variables", variables),
+            f'names=$(IFS=,; echo "${{variables[*]%%=*}}"){by_name}',
+        ],
+        by_scheduler=True,
+    )
+
+
+def _check(job: Job) -> None:
+    _on_host.check(job)
+    # Pyxis also joins mounts with commas, and writes them into a bash file between double quotes.
+    _on_host.check_enroot_mounts(job, r"[\s:\\,$`\"]")
+    if not job.plan.argv:
+        message = "Pyxis needs a command: it cannot run the image's own."
+        job.findings.error("command", message, "Add command, with the program that the image would start.")
+    if any(
+        word.startswith("--container-mounts") for word in job.plan.blocks["slurm"].get("srun_options", ())
+    ):
+        message = "--container-mounts would replace every other mount."
+        job.findings.error("slurm.srun_options", message, "Use the field mounts.")
+
+
+def _mounts(job: Job) -> list[Option]:
+    """One flag, as Pyxis keeps only the last."""
+    parts = [
+        part
+        for mount in job.plan.mounts
+        for part in (",", mount.source, ":", mount.target, ":ro" * mount.read_only)
+    ]
+    return [option(concat("--container-mounts=", *parts[1:]))] if parts else []
+
+
+def _prologue(job: Job, ours: dict[str, Expr], theirs: dict[str, str], unwanted: list[str]) -> Expr:
+    lines = [f"unset {' '.join(unwanted)}"] if unwanted else []
+    if not is_users(job.plan, "HOME"):
+        lines.append(f"export HOME={paths.HOME}" + ("" if job.workload.home else ' && mkdir -p "$HOME"'))
+    if ours:
+        lines.append("export " + " ".join(shell.assignment(name, value) for name, value in ours.items()))
+    lines += [f"export {name}={shell.posix(value)}" for name, value in theirs.items()]
+    why = "Starts each task in the container, with the variables that cannot be set from outside."
+    return job.script.text("prologue", "\n".join([*lines, 'exec "$@"']), why)
+
+
+def _past_srun(command: list[Word]) -> list[Word]:
+    """srun takes a lone `:` for the start of another job, even among the command's arguments."""
+    if ":" not in command:
+        return command
+    return ["/bin/sh", "-c", "exec " + " ".join(shell.posix(str(word)) for word in command)]

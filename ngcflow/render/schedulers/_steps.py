@@ -1,0 +1,110 @@
+"""The steps that every script has, whatever its scheduler."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from ngcflow.render import shell
+from ngcflow.render.job import Job, Launch
+from ngcflow.render.script import function, paragraphs
+from ngcflow.render.shell import Expr, Raw, Word, concat
+from ngcflow.workload import paths
+from ngcflow.workload.checks import site_has_model
+
+# The scripts' own variables, which would hide a host variable of the same name.
+SCRIPT_VARIABLES = frozenset(
+    """
+    child children code failed file gpus groups head hosts image init job_path left master_addr
+    master_port names node node_rank options part partial program prologue quoted rank rc_local
+    scratch scratch_name shared start_tasks status stopped usable user variable variables waiting
+    workdir
+    """.split()
+)
+
+
+def setup(job: Job) -> list[str]:
+    """Define the site's set-up, and return the statement that runs it."""
+    if not job.plan.setup:
+        return []
+    body = ["set +u +o pipefail # module and conda scripts expect neither"]
+    for entry in map(str.strip, job.plan.setup):
+        # `set -e` overlooks the failure of `a && b`, but not that of a function that ends in it.
+        body += [*function("step", [entry]), "step"] if re.search(r"&&|^!", entry) else [entry]
+    job.script.define("setup", ["# The site's set-up.", *function("setup", [*body, "set -euo pipefail"])])
+    return ["setup"]
+
+
+def requirements(job: Job) -> list[str]:
+    """Stop early, and by name, when a secret or a variable in a path is missing."""
+    plan, workload = job.plan, job.workload
+    used = [path for mount in plan.mounts for path in mount[:2]] + [plan.workdir, plan.image_file]
+    if plan.target.runtime not in ("docker", "podman"):
+        used.append(plan.image_cache)
+    in_paths = dict.fromkeys(name for path in used if path for name in path.variables)
+    for field, names in (
+        ("pass_env", workload.pass_env),
+        ("secrets", workload.secrets),
+        ("mounts", in_paths),
+    ):
+        for name in SCRIPT_VARIABLES.intersection(names):
+            message = f"the script has a variable of its own named {name}."
+            job.findings.error(field, message, f"Use another name, such as {name.upper()}.", item=name)
+    checks = [f': "${{{name}:?is not set, but a path needs it}}"' for name in in_paths if name not in _OURS]
+    return checks + [f"{job.script.helper('secret')} {name}" for name in workload.secrets]
+
+
+_OURS = (paths.JOB_ID, paths.INDEX)
+
+
+def identity(job: Job, unless_given: str, index: str | None = None) -> list[str]:
+    """Set the job's id, and its index in an array."""
+    job.script.share(paths.JOB_ID)
+    lines = [shell.assignment(paths.JOB_ID, job.plan.job_id or Raw(unless_given))]
+    if job.workload.array and index:
+        job.script.share(paths.INDEX)
+        lines.append(f"{paths.INDEX}={index}")
+    return lines
+
+
+def folders(job: Job) -> list[str]:
+    made = [concat(path) for path in (job.plan.output, job.workload.home) if path]
+    return [shell.join(["mkdir", "-p", *made])] if made else []
+
+
+def log_file(job: Job, *suffix: str | Expr) -> str | None:
+    """The quoted path of the log in `output`. Each copy of an array has its own."""
+    if not job.plan.output:
+        return None
+    index = ["-", job.place.index] if job.workload.array else []
+    return shell.quote(concat(job.plan.output, "/job", *index, *suffix, ".log"))
+
+
+def batch_log(job: Job) -> list[str]:
+    log = log_file(job)
+    return [f"echo 'The log is' {log}", f"exec >>{log} 2>&1"] if log else []
+
+
+def start(job: Job, launch: Launch, wrapper: Sequence[Word] = ()) -> list[str]:
+    """The statements that run one container, and end the shell with its exit code."""
+    runner = job.script.helper("supervise") if launch.cleans_up else "exec"
+    command = shell.command([runner, *wrapper, *launch.program, Raw('"${options[@]}"')], *launch.arguments)
+    return paragraphs(
+        launch.before,
+        [*shell.array("options", launch.options), *launch.after_options],
+        [*command, 'exit "$status"'] if launch.cleans_up else command,
+    )
+
+
+def note_model(job: Job, remedy: str = "") -> None:
+    """For a target that has no way to ask for a GPU model."""
+    model = job.plan.gpus.model
+    if model and not site_has_model(job.plan, job.findings):
+        message = f"{job.plan.target.name} cannot ask for a GPU model here, so the GPUs may not be {model}."
+        job.findings.note("gpus", message, remedy)
+
+
+def check_mpi(job: Job) -> None:
+    if job.workload.mpi and job.workload.nodes > 1 and not job.place.ranks:
+        message = f"{job.plan.target.runtime} cannot join MPI ranks on several nodes."
+        job.findings.error("mpi", message, "Use the runtime apptainer or pyxis, or one node.")

@@ -1,0 +1,144 @@
+"""A qsub script for OpenPBS and PBS Professional."""
+
+from __future__ import annotations
+
+from ngcflow.render import shell, templates
+from ngcflow.render.artifact import Artifact
+from ngcflow.render.environment import LOOPBACK, Rendezvous
+from ngcflow.render.job import Job, Launch, runtime_of
+from ngcflow.render.schedulers import _steps
+from ngcflow.render.script import Script, function, paragraphs
+from ngcflow.render.shell import Expr, var
+from ngcflow.workload import paths
+from ngcflow.workload.checks import looks_secret
+from ngcflow.workload.findings import Findings
+from ngcflow.workload.plan import Plan
+from ngcflow.workload.units import format_clock, format_size
+
+_JOB_NUMBER = "${PBS_JOBID%%[!0-9]*}"
+_MPIEXEC = 'mpiexec -machinefile "$PBS_NODEFILE"'
+
+
+def render(plan: Plan, findings: Findings) -> Artifact:
+    script, runtime, workload = Script(), runtime_of(plan), plan.workload
+    several = workload.nodes > 1
+    by_mpiexec = several and workload.mpi and runtime.PER_TASK
+    place: Rendezvous[Expr] = Rendezvous(
+        var(paths.JOB_ID),
+        var(paths.INDEX),
+        address=script.share("master_addr") if several else LOOPBACK,
+        port=script.share("master_port"),
+        node_rank=var("node_rank") if several else "0",
+        ranks=(var("rank"), Expr(f"$((rank % {plan.tasks}))")) if by_mpiexec else None,
+    )
+    inherits = ["PBS_JOB", "PBS_ARRAY_", *(["OMPI_", "PMI_", "PMIX_"] if by_mpiexec else [])]
+    job = Job(plan, script, findings, place, inherits=inherits, granted_gpus="CUDA_VISIBLE_DEVICES")
+    _steps.check_mpi(job)
+    _steps.note_model(job, "Choose it by queue, or with the site's own resource in pbs.select.")
+
+    setup = _steps.setup(job)
+    setup = ['cd "$PBS_O_WORKDIR"', *setup] if setup else []
+    launch = runtime.launch(job)
+    array, requirements = workload.array, _steps.requirements(job)
+    # PBS has no array of one.
+    index = str(array.first) if array and array.size == 1 else "$PBS_ARRAY_INDEX"
+    body = paragraphs(
+        [
+            *setup,
+            *_steps.identity(job, _JOB_NUMBER, index),
+            *requirements,
+            *_steps.folders(job),
+            *_steps.batch_log(job),
+        ],
+        launch.once,
+        _rendezvous(job),
+        _on_each_node(job, launch, [*setup, *requirements]) if several else _steps.start(job, launch),
+    )
+    filename = f"{plan.name}.pbs"
+    directives = [f"#PBS {' '.join(map(shell.qsub_word, words))}" for words in _directives(job)]
+    text = script.finish(plan, f"Submit it with: qsub {filename}", body, directives, login=bool(setup))
+    return Artifact(text, plan.target.name, filename)
+
+
+def _directives(job: Job) -> list[list[str]]:
+    plan, workload, settings = job.plan, job.workload, job.plan.blocks["pbs"]
+    lines = [["-N", plan.name if plan.name[0].isalpha() else f"job-{plan.name}"]]
+    lines += [[flag, settings[key]] for key, flag in (("queue", "-q"), ("account", "-A")) if key in settings]
+    lines.append(["-l", _select(job)])
+    if workload.nodes > 1:
+        lines.append(["-l", "place=scatter"])
+    if plan.time:
+        lines.append(["-l", f"walltime={format_clock(plan.time)}"])
+    if workload.array and workload.array.size > 1:
+        lines += [["-J", str(workload.array)], ["-r", "y"]]
+    if workload.pass_env:
+        lines.append(["-v", ",".join(workload.pass_env)])
+        job.findings.note("pass_env", "pass_env: qsub refuses the job unless each of these is set.")
+    for name in filter(looks_secret, workload.pass_env):
+        message = f"{name} looks like a secret, and `qstat -f` shows what pass_env copies."
+        job.findings.note("pass_env", message, "List it under secrets instead.", item=name)
+    if workload.secrets:
+        message = "secrets: PBS does not pass your environment on, so the job reads each from a file."
+        remedy = f"Put the value in ~/.config/ngcflow/secrets/{workload.secrets[0]}, with mode 600."
+        job.findings.note("secrets", message, remedy)
+    extra = shell.user_options(settings.get("options", ()))
+    return [*lines, ["-j", "oe"], ["-S", "/bin/bash"], *(list(map(str, group.words)) for group in extra)]
+
+
+def _select(job: Job) -> str:
+    plan, workload, settings = job.plan, job.workload, job.plan.blocks["pbs"]
+    chunk = {
+        "ncpus": workload.cpus,
+        "ngpus": settings.get("gpu_request") != "none" and plan.gpus.number,
+        "mem": workload.memory and format_size(workload.memory, "mb", "gb"),
+        "mpiprocs": workload.mpi and plan.tasks,
+    }
+    # The workload's own fields win over the site's defaults for a node.
+    given = dict(pair.split("=") for pair in settings.get("select", "").split(":") if pair)
+    ours = {name: value for name, value in chunk.items() if value}
+    resources = {**ours, **given, **ours}
+    return ":".join([f"select={workload.nodes}", *(f"{name}={value}" for name, value in resources.items())])
+
+
+def _rendezvous(job: Job) -> list[str]:
+    index = f" * 100 + {paths.INDEX}" if job.workload.array else ""
+    number = f"({_JOB_NUMBER}{index})" if index else _JOB_NUMBER
+    port = [f"master_port=$((20000 + {number} % 10000)) # differs between the jobs on a node"]
+    nodes = job.workload.nodes
+    if nodes == 1:
+        return port
+    return [
+        "mapfile -t hosts < <(awk '!seen[$0]++' \"$PBS_NODEFILE\")",
+        f'((${{#hosts[@]}} == {nodes})) || {{ echo "PBS did not give {nodes} hosts." >&2; exit 125; }}',
+        "master_addr=${hosts[0]}",
+        *port,
+    ]
+
+
+def _on_each_node(job: Job, launch: Launch, preparation: list[str]) -> list[str]:
+    plan, script = job.plan, job.script
+    task = ["set -euo pipefail"]
+    if job.place.ranks:
+        task += [
+            "PATH=$job_path # a login shell may have reset it",
+            "rank=${OMPI_COMM_WORLD_RANK:-$PMI_RANK}",
+            f"node_rank=$((rank / {plan.tasks}))",
+        ]
+        script.share("job_path")
+        mpiexec = plan.blocks["pbs"].get("mpiexec", _MPIEXEC).strip()
+        start = [f'exec {mpiexec} -n {job.workload.nodes * plan.tasks} /bin/bash -lc "$shared; task"']
+    else:
+        if log := _steps.log_file(job, "-node", var("node_rank")):
+            preparation = [*preparation, f"exec >>{log} 2>&1"]
+        start = templates.lines("pbs_nodes", wait_all=templates.text("wait_all"))
+    task = paragraphs([*task, *preparation], _steps.start(job, launch))
+    functions = " ".join([*script.functions, "task"])
+    return paragraphs(
+        ["# What runs on each node.", *function("task", task)],
+        [
+            *(["job_path=$PATH"] if job.place.ranks else []),
+            "# The other nodes inherit nothing from this shell.",
+            f"shared=$(declare -p {' '.join(script.variables)}; declare -f {functions})",
+            *start,
+        ],
+    )

@@ -1,0 +1,182 @@
+"""An sbatch script."""
+
+from __future__ import annotations
+
+import re
+
+from ngcflow.render import shell
+from ngcflow.render.artifact import Artifact
+from ngcflow.render.environment import LOOPBACK, Rendezvous
+from ngcflow.render.job import Job, Launch, runtime_of
+from ngcflow.render.schedulers import _steps
+from ngcflow.render.script import Script, function, paragraphs
+from ngcflow.render.shell import Expr, Option, Raw, option, var
+from ngcflow.workload import paths
+from ngcflow.workload.findings import Findings
+from ngcflow.workload.plan import Plan
+from ngcflow.workload.units import format_clock, format_size
+
+# With these among the options, the variables that describe the job would be wrong.
+_HAVE_A_FIELD = {"nodes": r"--nodes\b|-N", "tasks": r"--ntasks\b|-n", "array": r"--array\b|-a"}
+
+
+def render(plan: Plan, findings: Findings) -> Artifact:
+    script, runtime, workload = Script(), runtime_of(plan), plan.workload
+    several = workload.nodes > 1
+    per_task = runtime.PER_TASK and (plan.tasks > 1 or workload.mpi)
+    place: Rendezvous[Expr] = Rendezvous(
+        var(paths.JOB_ID),
+        var(paths.INDEX),
+        address=script.share("master_addr") if several else LOOPBACK,
+        port=script.share("master_port"),
+        node_rank=var("SLURM_NODEID") if several else "0",
+        ranks=(var("SLURM_PROCID"), var("SLURM_LOCALID")) if per_task else None,
+    )
+    # An mpirun in the container that saw Slurm's variables would try to start its ranks with srun.
+    inherits = (
+        ["SLURM_", "PMI_", "PMIX_"] if workload.mpi and per_task else [] if workload.mpi else ["SLURM_"]
+    )
+    job = Job(plan, script, findings, place, inherits=inherits, granted_gpus="SLURM_STEP_GPUS")
+    _steps.check_mpi(job)
+    tasks = plan.tasks if per_task else 1
+    shape = _shape(job, tasks)
+
+    setup = _steps.setup(job)
+    pmix = _pmix(job) if workload.mpi and per_task else []
+    launch = runtime.launch(job)
+    job_id = "$SLURM_ARRAY_JOB_ID" if workload.array else "$SLURM_JOB_ID"
+    body = paragraphs(
+        [
+            *setup,
+            *_steps.identity(job, job_id, "$SLURM_ARRAY_TASK_ID"),
+            *_steps.requirements(job),
+            *_steps.folders(job),
+            *_steps.batch_log(job),
+        ],
+        launch.once,
+        [*_rendezvous(several), *pmix],
+        _by_srun(job, launch, shape) if launch.by_scheduler else _in_task(job, launch, shape),
+    )
+    filename = f"{plan.name}.sbatch"
+    directives = [f"#SBATCH {' '.join(map(shell.sbatch_word, words))}" for words in _directives(job, shape)]
+    text = script.finish(plan, f"Submit it with: sbatch {filename}", body, directives, login=bool(setup))
+    return Artifact(text, plan.target.name, filename)
+
+
+def _shape(job: Job, tasks: int) -> list[str]:
+    """The options that both sbatch and srun get: from 22.05 to 23.02, srun does not inherit them all."""
+    cpus = job.workload.cpus
+    if cpus and cpus % tasks:
+        fitting = -(-cpus // tasks) * tasks
+        message = (
+            f"Slurm gives each task the same number of CPUs, and {cpus} does not divide by {tasks} tasks."
+        )
+        job.findings.error("cpus", message, f"Write cpus: {fitting}", needs="gpus")
+    return [f"--ntasks-per-node={tasks}", *([f"--cpus-per-task={cpus // tasks}"] if cpus else [])]
+
+
+def _directives(job: Job, shape: list[str]) -> list[list[str]]:
+    plan, workload, settings = job.plan, job.workload, job.plan.blocks["slurm"]
+    flags = [f"--job-name={plan.name}"]
+    flags += [f"--{key}={settings[key]}" for key in ("partition", "account", "qos") if key in settings]
+    flags += [f"--nodes={workload.nodes}", *shape, *_gpu_request(job)]
+    if workload.memory:
+        flags.append(f"--mem={format_size(workload.memory)}")
+    if plan.time:
+        days, rest = divmod(plan.time, 86400)
+        flags.append(f"--time={days}-{format_clock(rest)}" if days else f"--time={format_clock(rest)}")
+    if workload.array:
+        flags.append(f"--array={workload.array}")
+
+    for key in ("options", "srun_options"):
+        for field, pattern in _HAVE_A_FIELD.items():
+            if flag := next((word for word in settings.get(key, ()) if re.match(pattern, word)), None):
+                message = f"slurm.{key}: {flag} would leave the job's ranks and indices wrong."
+                job.findings.error(f"slurm.{key}", message, f"Use the field {field}.")
+    extra = shell.user_options(settings.get("options", ()))
+    return [[flag] for flag in flags] + [list(map(str, group.words)) for group in extra]
+
+
+def _gpu_request(job: Job) -> list[str]:
+    gpus, nodes = job.plan.gpus, job.workload.nodes
+    style = job.plan.blocks["slurm"].get("gpu_request", "gres")
+    if not gpus.number or style == "none":
+        _steps.note_model(job, "Choose it by partition, or with a --constraint in slurm.options.")
+        return []
+    model = f"{gpus.model}:" if gpus.model else ""
+    if style == "gpus" and nodes > 1 and gpus.number != job.plan.site.settings.get("gpus_per_node"):
+        message = "the site asks with --gpus, a total, which Slurm may spread unevenly over the nodes."
+        job.findings.note("gpus", message, "Ask for whole nodes, so that each has the same number.")
+    return [
+        {
+            "gres": f"--gres=gpu:{model}{gpus.number}",
+            "gpus-per-node": f"--gpus-per-node={model}{gpus.number}",
+            "gpus": f"--gpus={model}{gpus.number * nodes}",
+        }[style]
+    ]
+
+
+def _rendezvous(several: bool) -> list[str]:
+    port = ["master_port=$((20000 + SLURM_JOB_ID % 10000)) # differs between the jobs on a node"]
+    if not several:
+        return port
+    return [
+        "# A node's name need not resolve, so its address comes from Slurm.",
+        'head=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | sed -n 1p)',
+        'master_addr=$(sinfo --all --noheader --nodes="$head" --format=%o | sed -n 1p)',
+        *port,
+    ]
+
+
+def _pmix(job: Job) -> list[str]:
+    if not job.plan.blocks["slurm"].get("mpi", "pmix").startswith("pmix"):
+        return []
+    job.default("PMIX_MCA_gds", "hash")
+    job.default("PMIX_MCA_psec", "native")
+    return ["export PMIX_MCA_gds=hash PMIX_MCA_psec=native # the image's PMIx may lack the host's plugins"]
+
+
+def _srun_options(job: Job, shape: list[str]) -> list[Option]:
+    options = [option("--kill-on-bad-exit=1", why="one failed task ends the job"), option(*shape)]
+    if job.workload.mpi and job.place.ranks:
+        options.append(option(f"--mpi={job.plan.blocks['slurm'].get('mpi', 'pmix')}"))
+    return options
+
+
+def _extra(job: Job) -> list[Option]:
+    return shell.user_options(job.plan.blocks["slurm"].get("srun_options", ()))
+
+
+_OUTLIVE = "trap : TERM # Slurm signals the tasks itself; ending this shell would cut their time to stop"
+
+
+def _by_srun(job: Job, launch: Launch, shape: list[str]) -> list[str]:
+    """srun starts the containers."""
+    everywhere = []
+    if job.plan.setup and job.workload.nodes > 1:
+        everywhere = [
+            "export -f setup",
+            f"srun --export=ALL --ntasks={job.workload.nodes} --ntasks-per-node=1 bash -lc 'set -e; setup'",
+        ]
+    options = shell.array("options", [*_srun_options(job, shape), *launch.options, *_extra(job)])
+    srun = shell.command([*launch.program, "srun", Raw('"${options[@]}"')], *launch.arguments)
+    return paragraphs(everywhere, launch.before, [*options, *launch.after_options], [_OUTLIVE, *srun])
+
+
+def _in_task(job: Job, launch: Launch, shape: list[str]) -> list[str]:
+    """srun starts a shell function, which starts a container."""
+    task, again = ["set -euo pipefail"], bool(job.plan.setup) and job.workload.nodes > 1
+    if again:
+        job.script.share("job_path")
+        task += ["PATH=$job_path # a login shell may have reset it", "setup"]
+    task += _steps.start(job, launch)
+    options = [word for group in (*_srun_options(job, shape), *_extra(job)) for word in group.words]
+    return paragraphs(
+        ["# What each task does on its node.", *function("task", task)],
+        [
+            *(["job_path=$PATH"] if again else []),
+            *job.script.exports("task"),
+            _OUTLIVE,
+            *shell.command(["srun", "--export=ALL", *options], ["bash", "-lc" if again else "-c", "task"]),
+        ],
+    )

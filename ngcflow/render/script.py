@@ -1,0 +1,73 @@
+"""A bash script under construction.
+
+Its parts are lists of statements. A statement that holds line breaks is the user's text, and only its
+first line is ever indented.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ngcflow.errors import printable
+from ngcflow.render import shell, templates
+from ngcflow.render.shell import Expr
+from ngcflow.workload.plan import Plan
+
+
+def paragraphs(*parts: Iterable[str]) -> list[str]:
+    """The parts that are not empty, with a blank line between them."""
+    return [line for part in map(list, parts) if part for line in ("", *part)][1:]
+
+
+def function(name: str, body: Iterable[str]) -> list[str]:
+    return [f"{name}() {{", *(line and f"  {line}" for line in body), "}"]
+
+
+class Script:
+    """The definitions at the top of a script, and the names that another shell needs from it."""
+
+    def __init__(self) -> None:
+        self._definitions: list[list[str]] = []
+        self.functions: list[str] = []
+        self.texts: list[str] = []
+        self.variables: list[str] = []
+
+    def define(self, name: str, lines: list[str]) -> None:
+        if name not in self.functions:
+            self.functions.append(name)
+            self._definitions.append(lines)
+
+    def helper(self, name: str) -> str:
+        """Include the function in the template of that name."""
+        self.define(name, templates.lines(name))
+        return name
+
+    def text(self, name: str, text: str, why: str) -> Expr:
+        """Keep a piece of script for the container in a variable."""
+        self._definitions.append([f"# {why}", shell.text_variable(name, text)])
+        self.texts.append(name)
+        return self.share(name)
+
+    def share(self, name: str) -> Expr:
+        """Mark a variable that is set once for the job and read on each node."""
+        if name not in self.variables:
+            self.variables.append(name)
+        return shell.var(name)
+
+    def exports(self, *functions: str) -> list[str]:
+        """Statements that hand the definitions, and `functions`, to a child shell."""
+        variables = [f"export {' '.join(self.variables)}"] if self.variables else []
+        return [*variables, f"export -f {' '.join([*self.functions, *functions])}"]
+
+    def finish(self, plan: Plan, usage: str, body: list[str], directives: Iterable[str], login: bool) -> str:
+        text = templates.text(
+            "script",
+            login=" -l" if login else "",
+            name=plan.name,
+            image=printable(str(plan.workload.image)),
+            target=plan.target.name,
+            usage=usage,
+            directives="\n".join(directives),
+            body="\n".join(paragraphs(*self._definitions, body)),
+        )
+        return text + "\n"

@@ -1,0 +1,144 @@
+"""What must hold for a Plan on any target: the site's limits, and fields that agree with each other."""
+
+from __future__ import annotations
+
+import re
+
+from ngcflow.errors import RefusedTag
+from ngcflow.image import policy
+from ngcflow.image.reference import ImageRef
+from ngcflow.workload import paths
+from ngcflow.workload.findings import Findings
+from ngcflow.workload.plan import Plan
+from ngcflow.workload.site import Site
+from ngcflow.workload.units import format_duration
+from ngcflow.workload.workload import Workload
+
+_READS_IMAGE_FILE = {".sif": ("apptainer",), ".sqsh": ("enroot", "pyxis")}
+
+
+def check_workload(workload: Workload, site: Site, findings: Findings, *, allow_floating: bool) -> None:
+    if isinstance(workload.image, ImageRef):
+        try:
+            policy.require_fixed(workload.image, allow_floating=allow_floating, site=site.name)
+        except RefusedTag as error:
+            findings.error("image", *error.problems[0][:2])
+        if note := policy.hub_mix_up(workload.image):
+            findings.note("image", note.message, note.remedy)
+    if not workload.entrypoint and workload.command is None:
+        message = "entrypoint: false leaves nothing to run without a command."
+        findings.error("entrypoint", message, "Add a command.", needs="command")
+    if workload.output and paths.INDEX in workload.output.variables and not workload.array:
+        findings.error("output", "output has {index}, but there is no array.", "Remove it.", needs="array")
+    _check_mounts(workload, findings)
+    _check_variables(workload, findings)
+
+
+def check_plan(plan: Plan, findings: Findings) -> None:
+    _check_limits(plan, findings)
+    _check_gpus(plan, findings)
+    workload, target = plan.workload, plan.target.name
+    if plan.image_file:
+        suffix = "." + str(plan.image_file).rpartition(".")[2]
+        if plan.target.runtime not in _READS_IMAGE_FILE[suffix]:
+            runtimes = " or ".join(_READS_IMAGE_FILE[suffix])
+            remedy = f"Use {runtimes}, or name the image in its registry."
+            findings.error("image", f"{target} cannot run a {suffix} file.", remedy)
+    if workload.nodes > 1 and (plan.target.scheduler == "local" or plan.target.runtime == "pod"):
+        remedy = "Use the target pyxis, slurm-apptainer, pbs or k8s, or try it with --nodes 1."
+        findings.error("nodes", f"nodes is {workload.nodes}, but {target} runs on one machine.", remedy)
+    if (plan.tasks > 1 or workload.mpi) and not plan.argv:
+        field = "mpi" if workload.mpi else "tasks"
+        findings.error(field, f"{field} needs a command to start.", "Add one.", needs="command")
+    words = workload.command.split() if isinstance(workload.command, str) else plan.argv
+    if plan.tasks > 1 and words and words[0] in ("torchrun", "mpirun", "mpiexec"):
+        message = f"{words[0]} starts its own processes, and each of the {plan.tasks} tasks will run it."
+        findings.note("command", message, "Remove tasks and mpi, or name the program itself.")
+
+
+def _check_mounts(workload: Workload, findings: Findings) -> None:
+    folders = {"code": paths.CODE, "output": paths.OUTPUT, "home": paths.HOME}
+    taken = {target: field for field, target in folders.items() if getattr(workload, field)}
+    for mount in workload.mounts:
+        target = str(mount.target)
+        if target in taken:
+            message = f"two things are mounted at {target}: it is already used by {taken[target]}."
+            findings.error("mounts", message, "Give one of them another target.", item=mount)
+        taken[target] = "mounts"
+        if mount.target.parts[0] == paths.Variable("HOME") and "/." in target:
+            message = f"{target} is under the host's home, which is not $HOME in the container."
+            findings.note("mounts", message, "To keep caches and settings, use the field home.", item=mount)
+
+
+def _check_variables(workload: Workload, findings: Findings) -> None:
+    for field, names in (("pass_env", workload.pass_env), ("secrets", workload.secrets)):
+        for name in names:
+            if name in workload.env or (field == "pass_env" and name in workload.secrets):
+                other = "env" if name in workload.env else "secrets"
+                findings.error(field, f"{name} is in both {other} and {field}.", "Keep one.", item=name)
+    for name, value in workload.env.items():
+        if variable := re.search(r"(?:^|:)\$\{?([A-Z_][A-Z0-9_]*)\}?(?:$|[/:])", value):
+            findings.note(
+                f"env.{name}",
+                f"env.{name} is literal text: ${variable[1]} is not expanded.",
+                "To copy a host variable, use pass_env. To build on one, export it in a string command.",
+            )
+        elif value and looks_secret(name):
+            message = f"env.{name} looks like a secret, and its value will be in the rendered file."
+            findings.note(f"env.{name}", message, f"List it by name instead:  secrets: [{name}]")
+
+
+def looks_secret(name: str) -> bool:
+    return bool(re.search(r"(^|_)(TOKEN|SECRET|PASSWORD|API_KEY|ACCESS_KEY)$", name))
+
+
+def _check_limits(plan: Plan, findings: Findings) -> None:
+    settings = plan.site.settings
+    longest, most = settings.get("max_time"), settings.get("gpus_per_node")
+    if plan.time and longest and plan.time > longest:
+        limit = format_duration(longest)
+        field = "time" if plan.workload.time else "default_time"
+        findings.error(
+            field,
+            f"{field} is {format_duration(plan.time)}, over the site's max_time of {limit}.",
+            f"Ask for {limit} or less, or choose another partition.",
+            needs="time",
+        )
+    if most is not None and (plan.gpus.number or 0) > most:
+        findings.error(
+            "gpus",
+            f"gpus is {plan.gpus.number} per node, over the site's gpus_per_node of {most}.",
+            f"Ask for {most} or fewer; for more in all, raise nodes.",
+        )
+
+
+def _check_gpus(plan: Plan, findings: Findings) -> None:
+    if plan.target.scheduler == "local":
+        return
+    if plan.gpus.devices:
+        message = "under a scheduler, a job cannot pick its GPUs by device."
+        findings.error("gpus", message, f"Ask for a number:  gpus: {plan.gpus.number}")
+    if plan.gpus.number is None:
+        message = "gpus: all, but a scheduler needs a number, and the site gives no gpus_per_node."
+        findings.error(
+            "gpus", message, "Give a number, or add gpus_per_node to the site.", needs="gpus_per_node"
+        )
+    if "CUDA_VISIBLE_DEVICES" in plan.env:
+        message = "env.CUDA_VISIBLE_DEVICES replaces the scheduler's choice of GPUs."
+        findings.note("env.CUDA_VISIBLE_DEVICES", message, "Remove it, unless the job has whole nodes.")
+
+
+def site_has_model(plan: Plan, findings: Findings) -> bool:
+    """For a target that cannot ask for a GPU model: whether the site has it anyway. Another is an error."""
+    wanted, present = plan.gpus.model, plan.site.settings.get("gpu")
+    if not wanted or not present:
+        return False
+    want, have = (
+        set(re.findall(r"[a-z0-9]+", text.lower())) - {"nvidia", "tesla"} for text in (wanted, present)
+    )
+    if not (want <= have or have <= want):
+        message = f"gpus asks for {wanted}, but the site has {present}."
+        findings.error(
+            "gpus", message, f"Choose another partition or site, or write gpus: {plan.gpus.number}"
+        )
+    return True

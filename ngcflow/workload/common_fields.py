@@ -1,0 +1,143 @@
+"""The kinds of field that workloads and sites share."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from typing import NamedTuple
+
+from ngcflow.errors import fault
+from ngcflow.workload import units, values
+from ngcflow.workload.document import Node
+from ngcflow.workload.kinds import (
+    Context,
+    Custom,
+    Field,
+    Kind,
+    ListOf,
+    MapOf,
+    Record,
+    Scalar,
+    Schema,
+    text_of,
+)
+from ngcflow.workload.paths import JobPath, literal, parse_path
+
+
+class Mount(NamedTuple):
+    source: JobPath
+    target: JobPath
+    read_only: bool = False
+
+
+def choice(*choices: str) -> Scalar:
+    return Scalar(values.one_of(*choices), enum=list(choices))
+
+
+TEXT = Scalar(str, "string", "number", "boolean")
+BOOL = Scalar(units.parse_bool, "boolean")
+COUNT = Scalar(units.parse_count, "integer", minimum=1)
+DURATION = Scalar(units.parse_duration)
+SIZE = Scalar(units.parse_size)
+VARIABLE_NAME = Scalar(values.parse_variable_name, pattern="^[A-Za-z_][A-Za-z0-9_]*$")
+VERSION = Field(Scalar(values.parse_version, "integer", const=1), "The version of this file's format.")
+HOST_PATH = Custom(lambda node, _, context: parse_path(text_of(node), context.base), {"type": "string"})
+
+
+def _container_path(text: str) -> JobPath:
+    path = parse_path(text, None)
+    if path == literal("/"):
+        raise fault("nothing can be mounted on / itself.", "Name a folder, such as /data.")
+    return path
+
+
+_LONG_MOUNT = Record(
+    {
+        "source": Field(HOST_PATH, "The path on the host."),
+        "target": Field(Scalar(_container_path), "The path in the container; by default the same."),
+        "read_only": Field(BOOL, "Whether writing is refused."),
+    },
+    {
+        "src": 'Did you mean "source"?',
+        "ro": 'Did you mean "read_only"?',
+        **dict.fromkeys(("dst", "dest", "destination"), 'Did you mean "target"?'),
+    },
+)
+
+
+def _mount(node: Node, field: str, context: Context) -> Mount | None:
+    if isinstance(node.value, dict):
+        if "source" not in node.value or node.value["source"].is_null:
+            raise fault("the mount has no source.", "Write SRC:DST, with no space after the colon.")
+        given = _LONG_MOUNT.convert(node, field, context)
+        if "source" not in given:
+            return None
+        source, target, read_only = given["source"], given.get("target"), given.get("read_only", False)
+    else:
+        text = text_of(node)
+        parts = re.split(r":(?![^{]*\})", text)
+        read_only = len(parts) > 1 and parts[-1] in ("ro", "rw") and parts.pop() == "ro"
+        if len(parts) > 2:
+            raise fault(
+                f'"{text}" is not PATH or SRC:DST[:ro].',
+                "For a path with a colon, write {source: SRC, target: DST, read_only: true}.",
+            )
+        source = parse_path(parts[0], context.base)
+        target = _container_path(parts[1]) if len(parts) > 1 else None
+    if target is None and source == literal("/"):
+        raise fault("nothing can be mounted on / itself.", "Write /:/host.")
+    return Mount(source, target or source, read_only)
+
+
+MOUNTS = ListOf(
+    Custom(_mount, {"anyOf": [{"type": "string"}, {**_LONG_MOUNT.schema(), "required": ["source"]}]})
+)
+
+
+class _Environment(MapOf):
+    """A mapping, or a list of NAME=VALUE."""
+
+    def convert(self, node: Node, field: str, context: Context) -> dict[str, str]:
+        if isinstance(node.value, dict):
+            return super().convert(node, field, context)
+        pairs: dict[str, Node] = {}
+        for item in node.value if isinstance(node.value, list) else [node]:
+            name, equals, value = item.value.partition("=") if isinstance(item.value, str) else ("", "", "")
+            if not equals:
+                remedy = "To copy a variable from the host, list its name under pass_env."
+                context.findings.unreadable(field, item.origin, f"{field}: expected NAME=VALUE.", remedy)
+            elif name in pairs:
+                context.findings.unreadable(field, item.origin, f"{field}.{name} is repeated.", "Keep one.")
+            else:
+                pairs[name] = Node(value, item.origin)
+        return super().convert(Node(pairs, node.origin), field, context)
+
+    def schema(self) -> Schema:
+        return {"anyOf": [super().schema(), {"type": "array", "items": {"type": "string", "pattern": "="}}]}
+
+
+ENV = _Environment(VARIABLE_NAME, Scalar(str, "string", "number", "boolean", "null"))
+
+
+class _Options(Kind):
+    """A tool's own arguments, one an item. A lone string, or an item such as `--flag value`, is split."""
+
+    def convert(self, node: Node, field: str, context: Context) -> list[str]:
+        words = []
+        for item in node.value if isinstance(node.value, list) else [node]:
+            text = text_of(item)
+            try:
+                words += shlex.split(text) if item is node or re.match(r"-[\w-]+ ", text) else [text]
+            except ValueError:
+                raise fault("a quote is not closed.", "Write a list, with one argument an item.") from None
+        if not all(word.isprintable() for word in words):
+            raise fault("an option holds a line break or a control character.", "Remove it.")
+        if words and not words[0].startswith("-"):
+            raise fault("the first option does not start with a dash.", "Write --flag or --flag=value.")
+        return words
+
+    def schema(self) -> Schema:
+        return {"type": ["array", "string"], "items": {"type": ["string", "number"]}}
+
+
+OPTIONS = _Options()

@@ -1,0 +1,58 @@
+"""Collecting faults and notes, so that the user sees them all at once, each at its line."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ngcflow.errors import InputError, Problem
+
+
+class Origin(NamedTuple):
+    """Where a value was written: a file and a line, or a flag."""
+
+    source: str
+    line: int | None = None
+
+
+# Keyed by a field's dotted name, or for an item of a list by (name, item). The key "" is the file itself.
+Origins = Mapping[object, Origin]
+
+
+class Findings:
+    def __init__(self) -> None:
+        self.origins: dict[object, Origin] = {}
+        self.errors: list[Problem] = []
+        self.notes: list[Problem] = []
+        self._unread: set[str] = set()
+
+    def unreadable(self, field: str, origin: Origin, message: str, remedy: str = "") -> None:
+        """A value that could not be read. Later checks see its default, so they keep quiet about it."""
+        self.errors.append(Problem(message, remedy, *origin, field or None))
+        self._unread.add(field)
+
+    def error(self, field: str, message: str, remedy: str, *, item: object = None, needs: str = "") -> None:
+        """A fault in `field`, unless that or the field that it `needs` was unreadable."""
+        if (item is None and field in self._unread) or (needs and needs in self._unread):
+            return
+        self._add(self.errors, field, item, message, remedy)
+
+    def note(self, field: str, message: str, remedy: str = "", *, item: object = None) -> None:
+        self._add(self.notes, field, item, message, remedy)
+
+    def absorb(self, other: Findings) -> None:
+        self.errors += other.errors
+        self._unread |= other._unread
+
+    def raise_errors(self) -> None:
+        if self.errors:
+            errors = list(dict.fromkeys(self.errors))
+            sources = list(dict.fromkeys(problem.source for problem in errors))
+            raise InputError(*sorted(errors, key=lambda p: (sources.index(p.source), p.line or 0)))
+
+    def _add(self, to: list[Problem], field: str, item: object, message: str, remedy: str) -> None:
+        keys = ((field, item), field, field.partition(".")[0], "")
+        source, line = next((self.origins[key] for key in keys if key in self.origins), (None, None))
+        problem = Problem(message, remedy, source, line, field)
+        if problem not in to:
+            to.append(problem)

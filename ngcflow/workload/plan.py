@@ -1,0 +1,142 @@
+"""The Plan: a workload on one site and target, with every default and override applied."""
+
+from __future__ import annotations
+
+import os
+import re
+import unicodedata
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from ngcflow.image.reference import ImageRef
+from ngcflow.workload import paths
+from ngcflow.workload.blocks import BLOCK_NAMES
+from ngcflow.workload.common_fields import Mount
+from ngcflow.workload.findings import Findings
+from ngcflow.workload.kinds import merge
+from ngcflow.workload.paths import JobPath
+from ngcflow.workload.site import Site
+from ngcflow.workload.targets import Target, site_scheduler, site_target
+from ngcflow.workload.values import Gpus
+from ngcflow.workload.workload import Workload
+
+_DEFAULT_ULIMITS = {"memlock": "-1", "stack": "67108864"}
+_PARTITION_KEY = {"slurm": "partition", "pbs": "queue"}
+
+
+class Plan(NamedTuple):
+    workload: Workload
+    """For the fields that no site changes. Where the Plan has a field of the same name, use that."""
+    site: Site
+    target: Target
+    name: str
+    """Letters, digits, `.`, `_` and `-` only."""
+    job_id: str | None
+    gpus: Gpus
+    tasks: int
+    time: int | None
+    user: str
+    workdir: JobPath | None
+    output: JobPath | None
+    mounts: tuple[Mount, ...]
+    """All of them, `code`, `output` and `home` included, parents first."""
+    env: Mapping[str, str]
+    ulimits: Mapping[str, str]
+    blocks: Mapping[str, Mapping[str, Any]]
+
+    @property
+    def setup(self) -> list[str]:
+        return list(self.site.settings.get("setup", ()))
+
+    @property
+    def devices(self) -> list[str]:
+        return list(dict.fromkeys(self.site.settings.get("devices", ())))
+
+    @property
+    def image_cache(self) -> JobPath | None:
+        return self.site.settings.get("image_cache")
+
+    @property
+    def argv(self) -> tuple[str, ...]:
+        """The command as arguments; empty for the image's own."""
+        command = self.workload.command
+        # Without the final line break, bash replaces itself with the last program, so signals reach that.
+        return ("bash", "-c", command.strip("\n")) if isinstance(command, str) else command or ()
+
+    @property
+    def image_file(self) -> JobPath | None:
+        return None if isinstance(self.workload.image, ImageRef) else self.workload.image
+
+    def field_of(self, mount: Mount) -> str:
+        """The field that asked for a mount."""
+        if mount in self.workload.mounts or mount in self.site.settings.get("mounts", ()):
+            return "mounts"
+        return {paths.CODE: "code", paths.OUTPUT: "output", paths.HOME: "home"}[str(mount.target)]
+
+
+def make_plan(
+    workload: Workload, site: Site, target: Target | None, job_id: str | None, findings: Findings
+) -> Plan | None:
+    """Join them; None if there is no telling which target is meant."""
+    scheduler = target.scheduler if target else site_scheduler(site)
+    chosen = merge(site.settings.get(scheduler, {}), workload.blocks.get(scheduler, {}))
+    site = site.on(chosen.get(_PARTITION_KEY.get(scheduler, "")))
+    findings.origins = {**site.origins, **workload._origins}
+
+    blocks = {name: merge(site.settings.get(name, {}), workload.blocks.get(name, {})) for name in BLOCK_NAMES}
+    target = target or site_target(site, blocks["kubernetes"].get("kind", "job"), findings)
+    if target is None:
+        return None
+
+    name = _slug(workload.name)
+    output = workload.output.bind(paths.NAME, name) if workload.output else None
+    if output and job_id:
+        output = output.bind(paths.JOB_ID, job_id)
+    gpus = workload.gpus
+    if gpus.number is None and scheduler != "local":
+        gpus = Gpus(site.settings.get("gpus_per_node"))
+    tasks = workload.tasks or ("per-gpu" if workload.mpi and gpus.number != 0 else 1)
+    by_name = {*workload.pass_env, *workload.secrets}
+    return Plan(
+        workload=workload,
+        site=site,
+        target=target,
+        name=name,
+        job_id=job_id,
+        gpus=gpus,
+        tasks=tasks if isinstance(tasks, int) else _one_per_gpu(gpus, site, findings),
+        time=workload.time or site.settings.get("default_time"),
+        user=workload.user or ("image" if scheduler == "kubernetes" else "caller"),
+        workdir=workload.workdir or (workload.code and paths.literal(paths.CODE)),
+        output=output,
+        mounts=_mounts(workload, site, output),
+        env={k: v for k, v in {**site.settings.get("env", {}), **workload.env}.items() if k not in by_name},
+        ulimits=site.settings.get("ulimits", _DEFAULT_ULIMITS),
+        blocks=blocks,
+    )
+
+
+def _slug(name: str) -> str:
+    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    return re.sub(r"[^A-Za-z0-9_.-]+", "-", plain)[:100].strip("._-") or "job"
+
+
+def _one_per_gpu(gpus: Gpus, site: Site, findings: Findings) -> int:
+    number = site.settings.get("gpus_per_node") if gpus.number is None else gpus.number
+    if not number:
+        why = "the number of GPUs is not known" if number is None else "there are no GPUs"
+        field = "tasks" if "tasks" in findings.origins else "mpi"
+        findings.error(
+            field, f"one task per GPU, but {why}.", "Give gpus or tasks as a number.", needs="gpus"
+        )
+    return number or 1
+
+
+def _mounts(workload: Workload, site: Site, output: JobPath | None) -> tuple[Mount, ...]:
+    folders = {paths.CODE: workload.code, paths.OUTPUT: output, paths.HOME: workload.home}
+    named = [Mount(source, paths.literal(target)) for target, source in folders.items() if source]
+    # The last mount on a target wins, so a workload can replace one of the site's.
+    by_target = {
+        mount.target: mount for mount in (*site.settings.get("mounts", ()), *named, *workload.mounts)
+    }
+    return tuple(sorted(by_target.values(), key=lambda mount: str(mount.target).count(os.sep)))

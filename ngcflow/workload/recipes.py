@@ -1,0 +1,39 @@
+"""The built-in workloads and site profiles."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from ngcflow import resources
+
+
+class Recipe(NamedTuple):
+    name: str
+    kind: str
+    """`workload` or `site`."""
+
+    @property
+    def text(self) -> str:
+        return resources.read("recipes", f"{self.kind}s", f"{self.name}.yaml")
+
+    @property
+    def summary(self) -> str:
+        """The comment that opens the file."""
+        return self.text.partition("\n")[0].removeprefix("# ")
+
+
+def folder(kind: str) -> str:
+    return resources.path("recipes", f"{kind}s")
+
+
+def names_in(directory: str) -> list[str]:
+    try:
+        return sorted(name.removesuffix(".yaml") for name in os.listdir(directory) if name.endswith(".yaml"))
+    except OSError:
+        return []
+
+
+def list_recipes() -> list[Recipe]:
+    """Every built-in workload, then every built-in site."""
+    return [Recipe(name, kind) for kind in ("workload", "site") for name in names_in(folder(kind))]

@@ -1,0 +1,76 @@
+"""The fields of a site file."""
+
+from __future__ import annotations
+
+from ngcflow.workload.blocks import NAME, blocks
+from ngcflow.workload.common_fields import COUNT, DURATION, ENV, HOST_PATH, MOUNTS, VERSION, choice
+from ngcflow.workload.kinds import Field, ListOf, MapOf, Record, Scalar
+from ngcflow.workload.values import matching, one_of
+
+_ULIMITS = (
+    "as core cpu data fsize locks memlock msgqueue nice nofile nproc rss rtprio rttime sigpending stack"
+)
+_parse_limit = matching(r"(-1|\d{1,19})(:(-1|\d{1,19}))?", "a limit", "Write a number, -1 or SOFT:HARD.")
+
+_PER_PARTITION = {
+    "runtime": Field(choice("docker", "podman", "enroot", "pyxis", "apptainer"), "How a container starts."),
+    "gpu": Field(
+        Scalar(matching(r"\w[\w .-]*", "a GPU model", "Write a name such as H100.")), "The GPU model."
+    ),
+    "gpus_per_node": Field(
+        Scalar(lambda text: 0 if text == "0" else COUNT.parse(text), "integer", minimum=0),
+        "How many GPUs a node has.",
+    ),
+    "driver": Field(
+        Scalar(matching(r"\d{3,4}(\.\d+){0,2}", "a driver version", "Write 535.161.08."), "string", "number"),
+        "The version of the NVIDIA driver.",
+    ),
+    "arch": Field(choice("amd64", "x86_64", "arm64", "aarch64", "ppc64le"), "The nodes' CPU architecture."),
+    "max_time": Field(DURATION, "The longest time limit that a job may ask for."),
+    "default_time": Field(DURATION, "The time limit of a workload that gives none."),
+    "max_queued": Field(COUNT, "How many jobs one user may have in the queue."),
+    "image_cache": Field(HOST_PATH, "The folder for .sif and .sqsh files, which every node must see."),
+    "setup": Field(ListOf(Scalar(str)), "Shell text run in a login bash on every node, and before a pull."),
+    "env": Field(ENV, "Variables for every workload."),
+    "mounts": Field(MOUNTS, "Mounts for every workload."),
+    "devices": Field(
+        ListOf(Scalar(matching(r"/dev/[\w./-]+", "a device", "Write a path such as /dev/infiniband."))),
+        "Device files for every workload.",
+    ),
+    "ulimits": Field(
+        MapOf(
+            Scalar(one_of(*_ULIMITS.split())),
+            Scalar(lambda text: _parse_limit(text.replace("unlimited", "-1")), "integer", "string"),
+        ),
+        "Limits for Docker and Podman, in place of memlock -1 and stack 67108864; {} sets none.",
+    ),
+    **blocks(for_site=True),
+}
+
+_HINTS = {
+    "partition": 'Did you mean "slurm.partition"?',
+    "account": 'Did you mean "slurm.account" or "pbs.account"?',
+    "queue": 'Did you mean "pbs.queue"?',
+    "gpu_request": 'Did you mean "slurm.gpu_request"?',
+    "namespace": 'Did you mean "kubernetes.namespace"?',
+    "volumes": 'Did you mean "mounts" or "kubernetes.volumes"?',
+    "modules": "Write setup: [module load NAME]",
+    "k8s": 'Did you mean "kubernetes"?',
+    "singularity": 'Did you mean "apptainer"?',
+    "gpus": 'Did you mean "gpus_per_node"?',
+    "time": 'Did you mean "default_time" or "max_time"?',
+    **dict.fromkeys(("image", "command", "code", "nodes"), "It belongs in a workload file."),
+}
+_PARTITIONS = MapOf(NAME, Record(_PER_PARTITION, _HINTS))
+
+SITE = Record(
+    {
+        "version": VERSION,
+        "extends": Field(Scalar(str), "Another site, by name or path, that this one changes."),
+        "scheduler": Field(choice("local", "slurm", "pbs", "kubernetes"), "Where and when a job runs."),
+        **_PER_PARTITION,
+        "partitions": Field(_PARTITIONS, "For each partition, the fields that differ there."),
+        "queues": Field(_PARTITIONS, "Another name for partitions."),
+    },
+    _HINTS,
+)

@@ -1,0 +1,64 @@
+"""A target: one scheduler with one runtime."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ngcflow.errors import fault
+from ngcflow.workload.findings import Findings
+from ngcflow.workload.site import Site
+from ngcflow.workload.values import one_of
+
+
+class Target(NamedTuple):
+    scheduler: str
+    runtime: str
+    """On Kubernetes, which is its own runtime, the kind of object."""
+
+    @property
+    def name(self) -> str:
+        return next((name for name, target in TARGETS.items() if target == self), "-".join(self))
+
+
+TARGETS = {
+    "docker": Target("local", "docker"),
+    "podman": Target("local", "podman"),
+    "enroot": Target("local", "enroot"),
+    "apptainer": Target("local", "apptainer"),
+    "pyxis": Target("slurm", "pyxis"),
+    "slurm-apptainer": Target("slurm", "apptainer"),
+    "pbs": Target("pbs", "apptainer"),
+    "pod": Target("kubernetes", "pod"),
+    "k8s": Target("kubernetes", "job"),
+}
+_OTHER_NAMES = {"slurm": "pyxis or slurm-apptainer", "kubernetes": "k8s", "singularity": "apptainer"}
+_USUAL_RUNTIME = {"local": "docker", "pbs": "apptainer"}
+
+
+def named_target(name: str) -> Target:
+    if name in _OTHER_NAMES:
+        raise fault(f'"{name}" is not a target.', f"Write {_OTHER_NAMES[name]}.")
+    return TARGETS[one_of(*TARGETS)(name)]
+
+
+def site_scheduler(site: Site) -> str:
+    return str(
+        site.settings.get("scheduler") or ("slurm" if site.settings.get("runtime") == "pyxis" else "local")
+    )
+
+
+def site_target(site: Site, kind: str, findings: Findings) -> Target | None:
+    """The site's own target, or None once the reason why it has none is recorded."""
+    scheduler = site_scheduler(site)
+    if scheduler == "kubernetes":
+        return Target(scheduler, kind)
+    runtime = site.settings.get("runtime") or _USUAL_RUNTIME.get(scheduler)
+    if runtime is None:
+        remedy = "Add runtime: pyxis or runtime: apptainer to the site, or give --target."
+        findings.error("scheduler", "the site names no runtime for Slurm.", remedy, needs="runtime")
+    elif runtime == "pyxis" and scheduler != "slurm":
+        remedy = "Write runtime: enroot, or scheduler: slurm."
+        findings.error("runtime", f"Pyxis is a Slurm plugin, but the scheduler is {scheduler}.", remedy)
+    else:
+        return Target(scheduler, runtime)
+    return None

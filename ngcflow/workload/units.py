@@ -1,0 +1,79 @@
+"""Counts, durations and sizes."""
+
+from __future__ import annotations
+
+import re
+
+from ngcflow.errors import fault
+
+_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_NUMBER = r"[0-9]{1,9}(?:\.[0-9]{1,9})?"
+_TIME_FORMS = "Write 4h, 90m, 1h30m, 2d, 04:00:00 or 1-12:00:00."
+MIB = 1 << 20
+
+
+def parse_count(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,6}", text) or int(text) < 1:
+        raise fault(f'"{text}" is not a count.', "Write a whole number from 1 to 999999.")
+    return int(text)
+
+
+def parse_bool(text: str) -> bool:
+    if text.lower() in ("true", "yes", "on"):
+        return True
+    if text.lower() in ("false", "no", "off"):
+        return False
+    raise fault(f'"{text}" is neither true nor false.', "Write true or false.")
+
+
+def parse_duration(text: str) -> int:
+    """Seconds."""
+    if re.fullmatch(_NUMBER, text):
+        raise fault(
+            f'"{text}" is ambiguous: Slurm reads {text} minutes, and PBS {text} seconds.',
+            f"Write {text}m or {text}s, or {text}h for hours.",
+        )
+    if pair := re.fullmatch(r"([0-9]{1,9}):([0-9]{1,2})", text):
+        big, small = int(pair[1]), int(pair[2])
+        raise fault(
+            f'"{text}" is ambiguous: it can be {big} h {small} min, or {big} min {small} s.',
+            f"Write {big}h{small}m for hours and minutes, or {big}m{small}s for minutes and seconds.",
+        )
+    seconds = 0.0
+    if clock := re.fullmatch(r"(?:([0-9]{1,5})-)?([0-9]{1,6})(?::([0-5]?[0-9]))?(?::([0-5]?[0-9]))?", text):
+        seconds = sum(
+            int(part or 0) * unit for part, unit in zip(clock.groups(), _SECONDS.values(), strict=True)
+        )
+    elif re.fullmatch(
+        rf"({_NUMBER} ?(days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s) ?)+", text.lower()
+    ):
+        parts = re.findall(rf"({_NUMBER}) ?([dhms])", text.lower())
+        seconds = sum(float(number) * _SECONDS[unit] for number, unit in parts)
+    if not 1 <= seconds < 2**31:
+        raise fault(f'"{text}" is not a time limit.', _TIME_FORMS)
+    return round(seconds)
+
+
+def format_duration(seconds: int) -> str:
+    parts = ((seconds // 3600, "h"), (seconds // 60 % 60, "m"), (seconds % 60, "s"))
+    return "".join(f"{number}{unit}" for number, unit in parts if number)
+
+
+def format_clock(seconds: int) -> str:
+    return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+
+
+def parse_size(text: str) -> int:
+    """Bytes, rounded up to a whole MiB. G, GB and Gi all mean 2^30."""
+    if re.fullmatch(_NUMBER, text):
+        raise fault(f'"{text}" has no unit.', f"Write {text}G or {text}M.")
+    size = re.fullmatch(rf"({_NUMBER}) ?([kmgt])i?b?", text.lower())
+    if not size or float(size[1]) == 0:
+        raise fault(f'"{text}" is not a size.', "Write 512M, 64G or 1.5T.")
+    exact: float = float(size[1]) * 1024 ** ("kmgt".index(size[2]) + 1)
+    return int(-(-exact // MIB)) * MIB
+
+
+def format_size(size: int, mib: str = "M", gib: str = "G") -> str:
+    """A whole number, which every scheduler takes, with the unit in the caller's spelling."""
+    return f"{size >> 30}{gib}" if size % (1 << 30) == 0 else f"{size >> 20}{mib}"

@@ -1,0 +1,136 @@
+"""The fields of a workload file."""
+
+from __future__ import annotations
+
+from ngcflow.errors import fault
+from ngcflow.image.parse import parse
+from ngcflow.image.reference import ImageRef
+from ngcflow.workload import values
+from ngcflow.workload.blocks import blocks
+from ngcflow.workload.common_fields import (
+    BOOL,
+    COUNT,
+    DURATION,
+    ENV,
+    HOST_PATH,
+    MOUNTS,
+    SIZE,
+    TEXT,
+    VARIABLE_NAME,
+    VERSION,
+)
+from ngcflow.workload.document import Node
+from ngcflow.workload.kinds import Context, Custom, Field, ListOf, Record, Scalar, text_of
+from ngcflow.workload.paths import CODE, JobPath, parse_path
+
+IMAGE_FILES = (".sif", ".sqsh")
+
+
+def _image(node: Node, field: str, context: Context) -> ImageRef | JobPath:
+    text = text_of(node)
+    return parse_path(text, context.base) if text.endswith(IMAGE_FILES) and "://" not in text else parse(text)
+
+
+def _command(node: Node, field: str, context: Context) -> str | tuple[str, ...]:
+    command = tuple(map(text_of, node.value)) if isinstance(node.value, list) else text_of(node)
+    if not (command.strip() if isinstance(command, str) else command and command[0]):
+        raise fault("it names no program.", "Leave the field out to run the image's own command.")
+    return command
+
+
+def _output(node: Node, field: str, context: Context) -> JobPath:
+    return parse_path(text_of(node), context.base, placeholders=True)
+
+
+def _workdir(node: Node, field: str, context: Context) -> JobPath:
+    return parse_path(text_of(node), CODE)
+
+
+_PATH = {"type": "string"}
+_FIELDS = {
+    "version": VERSION,
+    "name": Field(TEXT, "The job's name; by default the file's, without its extension."),
+    "image": Field(
+        Custom(_image, _PATH), "A reference with a fixed tag or a digest, or a .sif or .sqsh file."
+    ),
+    "command": Field(
+        Custom(_command, {"type": ["string", "array"], "items": TEXT.schema(), "minItems": 1}),
+        "Bash text, or a list of literal arguments; by default the image's own.",
+    ),
+    "entrypoint": Field(BOOL, "false skips the image's entrypoint."),
+    "code": Field(HOST_PATH, "A folder mounted at /code, the default workdir."),
+    "output": Field(
+        Custom(_output, _PATH), "A folder such as runs/{name}-{id}, mounted at /output. It holds the log."
+    ),
+    "home": Field(HOST_PATH, "A folder kept as $HOME, which is otherwise scratch."),
+    "mounts": Field(MOUNTS, "PATH, SRC:DST[:ro], or {source, target, read_only}."),
+    "workdir": Field(
+        Custom(_workdir, _PATH), "Where the command starts: by default /code, else the image's."
+    ),
+    "gpus": Field(
+        Scalar(values.parse_gpus, "integer", "string"),
+        "Per node: 8, 0, all, h100:8 or device=0,1; default 1.",
+    ),
+    "nodes": Field(COUNT, "How many nodes; default 1."),
+    "tasks": Field(
+        Scalar(values.parse_tasks, "integer", "string", pattern="^(per-gpu|[0-9]+)$"),
+        "Processes per node: a number or per-gpu; default 1.",
+    ),
+    "mpi": Field(BOOL, "true starts the tasks as MPI ranks, by default one per GPU."),
+    "time": Field(DURATION, "The time limit: 4h, 90m, 2d, 04:00:00 or 1-12:00:00."),
+    "cpus": Field(COUNT, "CPUs per node."),
+    "memory": Field(SIZE, "Memory per node. G, GB and Gi all mean 2^30 bytes."),
+    "shm": Field(SIZE, "The size of /dev/shm."),
+    "env": Field(ENV, "Variables with literal values."),
+    "pass_env": Field(ListOf(VARIABLE_NAME), "Names of variables copied from the host at job time."),
+    "secrets": Field(ListOf(VARIABLE_NAME), "Names of variables whose values are read at launch."),
+    "ports": Field(
+        ListOf(Scalar(values.parse_port, "integer", "string")), "8888, or [ADDRESS:]HOST:CONTAINER."
+    ),
+    "user": Field(Scalar(values.parse_user), "caller, image, root or UID:GID."),
+    "array": Field(
+        Scalar(values.parse_array), "Independent copies, such as 1-20%4, each with NGCFLOW_INDEX."
+    ),
+    **blocks(for_site=False),
+}
+
+_OTHER_NAMES = {
+    "mounts": "volumes volume binds bind",
+    "env": "environment envs environ variables",
+    "command": "cmd args run script",
+    "time": "walltime timeout time_limit",
+    "workdir": "working_dir workingdir cwd pwd",
+    "memory": "mem ram",
+    "shm": "shm_size",
+    "gpus": "gpu gres ngpus accelerators gpus_per_node",
+    "cpus": "ncpus cores cpus_per_task",
+    "nodes": "nnodes num_nodes",
+    "tasks": "ntasks ntasks_per_node",
+    "image": "container container_image",
+    "name": "job_name",
+    "slurm.partition": "partition",
+    "slurm.account": "account",
+    "pbs.queue": "queue",
+    "kubernetes": "k8s",
+    "kubernetes.namespace": "namespace",
+    "apptainer": "singularity",
+    "slurm.srun_options": "pyxis",
+}
+_SITE_ONLY = (
+    "setup scheduler runtime driver max_time default_time image_cache ulimits devices extends partitions"
+)
+_RESERVED = "retries priority preemptible serve bench"
+
+WORKLOAD = Record(
+    _FIELDS,
+    {
+        **{
+            other: f'Did you mean "{name}"?'
+            for name, others in _OTHER_NAMES.items()
+            for other in others.split()
+        },
+        **dict.fromkeys(_SITE_ONLY.split(), "It belongs in a site file, given with --site."),
+        **dict.fromkeys(_RESERVED.split(), "This version of ngcflow does not support it: remove it."),
+        "target": "Choose the target with --target, or in a site file.",
+    },
+)

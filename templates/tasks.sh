@@ -1,0 +1,8 @@
+children=()
+for LOCAL_RANK in {0..{{last}}}; do
+  RANK=$((PET_NODE_RANK * {{tasks}} + LOCAL_RANK))
+  export RANK LOCAL_RANK
+  exec "$@" &
+  children+=($!)
+done
+{{wait_all}}
