@@ -6,7 +6,7 @@ while ((${#children[@]})); do
   sleep 0.2 || true
   for child in "${!children[@]}"; do
     if kill -0 "${children[child]}" 2>/dev/null; then
-      ((status == 0 || SECONDS < 30)) || kill -KILL "${children[child]}" 2>/dev/null || true
+      ((status == 0 || SECONDS < {{grace}})) || kill -KILL "${children[child]}" 2>/dev/null || true
       continue
     fi
     wait "${children[child]}" || ((code = $?, status)) || { status=$code SECONDS=0; kill -TERM $$; }

@@ -54,10 +54,13 @@ class Script:
             self.variables.append(name)
         return shell.var(name)
 
-    def exports(self, *functions: str) -> list[str]:
-        """Statements that hand the definitions, and `functions`, to a child shell."""
-        variables = [f"export {' '.join(self.variables)}"] if self.variables else []
-        return [*variables, f"export -f {' '.join([*self.functions, *functions])}"]
+    def exports(self) -> list[str]:
+        """The statement that hands the shared variables to child processes."""
+        return [f"export {' '.join(self.variables)}"] if self.variables else []
+
+    def call(self, name: str) -> Expr:
+        """The text with which another bash runs a function. `export -f` would not survive a wrapper in sh."""
+        return Expr(f"$(declare -f {' '.join([*self.functions, name])}); {name}")
 
     def finish(self, plan: Plan, usage: str, body: list[str], directives: Iterable[str], login: bool) -> str:
         text = templates.text(

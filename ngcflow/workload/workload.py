@@ -55,6 +55,8 @@ class Workload:
     array: Array | None = None
     blocks: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """The `slurm`, `docker` and other blocks, by name."""
+    folder: str = field(default="/", compare=False)
+    """Where the file's relative paths start."""
     _origins: Origins = field(default_factory=dict, repr=False, compare=False)
 
 
@@ -87,7 +89,7 @@ def read_workload(source: Source | None, changes: Iterable[Override], findings: 
     values.pop("version", None)
     blocks = {key: values.pop(key) for key in BLOCK_NAMES if key in values}
     fields: Values = {k: tuple(dict.fromkeys(v)) if isinstance(v, list) else v for k, v in values.items()}
-    return Workload(**fields, blocks=blocks, _origins=dict(findings.origins))
+    return Workload(**fields, blocks=blocks, folder=base, _origins=dict(findings.origins))
 
 
 def current_folder() -> str:

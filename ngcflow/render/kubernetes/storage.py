@@ -13,7 +13,6 @@ from ngcflow.workload.code import CodeFile
 from ngcflow.workload.common_fields import Mount
 from ngcflow.workload.findings import Findings
 from ngcflow.workload.local_facts import STORAGE_REMEDY, LocalFacts, covering_volume
-from ngcflow.workload.paths import JobPath
 from ngcflow.workload.plan import Plan
 from ngcflow.workload.units import format_size
 
@@ -96,7 +95,9 @@ class Storage:
             claim = {"persistentVolumeClaim": {"claimName": volume["pvc"]}}
             return _Place(claim, inside, volume.get("read_only", False))
         elif settings.get("host_paths"):
-            return _on_node(mount.source) if field in ("output", "home") else _Place(_host_path(mount.source))
+            if field in ("output", "home"):
+                return _to_make_on_node(str(mount.source), self._plan.workload.folder)
+            return _Place({"hostPath": {"path": str(mount.source)}})
         else:
             message = f"{field}: a pod cannot see the host path {mount.source}."
             self._findings.error(field, message, f"Leave it out on this target.\n{STORAGE_REMEDY}", item=item)
@@ -130,15 +131,13 @@ class Storage:
         return _Place({"configMap": without_empty(name=name, items=items)})
 
 
-def _host_path(path: JobPath) -> Object:
-    return {"hostPath": {"path": str(path)}}
-
-
-def _on_node(path: JobPath) -> _Place:
-    """A folder that may not exist yet, below the nearest one whose name is fixed."""
-    parent = posixpath.dirname(str(path).partition("${")[0])
+def _to_make_on_node(path: str, workload_folder: str) -> _Place:
+    """A folder that may not exist yet, as a path below one that does: kubelet would make that as root."""
+    parent = workload_folder
+    if parent == "/" or not path.startswith(f"{parent}/"):
+        parent = posixpath.dirname(path.partition("${")[0])
     source = {"hostPath": {"path": parent, "type": "DirectoryOrCreate"}}
-    return _Place(source, str(path).removeprefix(parent).lstrip("/"))
+    return _Place(source, path.removeprefix(parent).lstrip("/"))
 
 
 def _expression(path: str) -> str:

@@ -39,12 +39,18 @@ def launch(job: Job, engine: str, own: Sequence[Option], before: Sequence[str] =
         options.append(option("--workdir", concat(plan.workdir)))
     if not workload.entrypoint:
         options.append(option("--entrypoint", "", why="skip the image's"))
-    options += _variables(job)
+    # Podman drops the CR of a CRLF in --env NAME=VALUE, but not in a value that it copies by name.
+    by_name = [name for name, value in plan.env.items() if "\r\n" in value]
+    options += _variables(job, by_name)
     options += shell.user_options(extra)
 
     copied = [name for name in job.passed() if name not in workload.secrets]
     return Launch(
-        program=[engine, "run"],
+        program=[
+            *(["env", *(f"{name}={plan.env[name]}" for name in by_name)] if by_name else []),
+            engine,
+            "run",
+        ],
         options=options,
         arguments=[[str(workload.image)], command],
         before=before,
@@ -85,7 +91,7 @@ def _network(job: Job) -> list[Option]:
     ]
 
 
-def _variables(job: Job) -> list[Option]:
+def _variables(job: Job, by_name: list[str]) -> list[Option]:
     plan = job.plan
     if job.workload.home:
         job.default("HOME", paths.HOME)
@@ -95,7 +101,9 @@ def _variables(job: Job) -> list[Option]:
     if plan.gpus.number == 0:
         job.default("NVIDIA_VISIBLE_DEVICES", "void")
     ours = env_options(job.ours, "--env")
-    theirs = [option("--env", f"{name}={value}") for name, value in plan.env.items()]
+    theirs = [
+        option("--env", name if name in by_name else f"{name}={value}") for name, value in plan.env.items()
+    ]
     return (
         ours + theirs + [option("--env", name, why="a secret: by name only") for name in job.workload.secrets]
     )

@@ -13,6 +13,10 @@ _GROUPS = (
     (("PET_MASTER_ADDR", "PET_MASTER_PORT"), ""),
     (("MASTER_ADDR", "MASTER_PORT"), ""),
     (("WORLD_SIZE", "RANK", "LOCAL_RANK"), ""),
+    (("OMPI_MCA_plm", "OMPI_MCA_ras"), "an mpirun in the image has no srun to call"),
+    (("PMIX_MCA_gds", "PMIX_MCA_psec"), ""),
+    (("OMPI_MCA_btl_vader_single_copy_mechanism",), "ranks in separate containers cannot use it"),
+    (("OMPI_MCA_orte_tmpdir_base",), "the host's session folder is not in the container"),
     (("HOME", "USER"), "the image does not know this user"),
 )
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from ngcflow.render import shell, templates
 from ngcflow.render.environment import is_users
 from ngcflow.render.job import Job, Launch
@@ -15,8 +17,15 @@ PER_TASK = True
 
 _PREFIX = "APPTAINERENV_"
 _NOT_SETTABLE = ("HOME", "UID", "GID", "EUID", "PREPEND_PATH", "APPEND_PATH")
-# Each rank has a user namespace of its own, and cannot read another's memory through /proc.
-_BETWEEN_CONTAINERS = {"OMPI_MCA_btl_vader_single_copy_mechanism": "none", "UCX_POSIX_USE_PROC_LINK": "n"}
+_FOR_MPI_RANKS = {
+    # Each rank has a user namespace of its own, and cannot read another's memory through /proc.
+    "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
+    "UCX_POSIX_USE_PROC_LINK": "n",
+    # The launcher's session folder is on the host, and cannot be made in a read-only image.
+    "OMPI_MCA_orte_tmpdir_base": "/tmp",
+    "OMPI_MCA_orte_top_session_dir": "/tmp/ompi",
+    "OMPI_MCA_orte_jobfam_session_dir": "/tmp/ompi/job",
+}
 
 
 def launch(job: Job) -> Launch:
@@ -28,15 +37,13 @@ def launch(job: Job) -> Launch:
     workdir = concat(plan.workdir) if plan.workdir else job.script.share("workdir")
 
     if job.place.ranks and plan.tasks > 1:
-        once.append(f"{job.script.share('scratch_name').text[1:]}=$(mktemp -u ngcflow.XXXXXXXX)")
-        scratch = templates.lines("shared_scratch", tasks=plan.tasks)
+        once.append("scratch_name=$(mktemp -u ngcflow.XXXXXXXX)")
+        folder = concat(Expr("${TMPDIR:-/tmp}/"), job.script.share("scratch_name"), ".", job.place.node_rank)
+        scratch = templates.lines("shared_scratch", folder=shell.quote(folder), tasks=plan.tasks)
     else:
         scratch = templates.lines("scratch", also="")
     home = concat(workload.home) if workload.home else Expr("$scratch/home")
-    scratch += [
-        'mkdir -p "$scratch/tmp"' + ("" if workload.home else ' "$scratch/home"'),
-        *_mount_points(job),
-    ]
+    scratch.append('mkdir -p "$scratch/tmp"' + ("" if workload.home else ' "$scratch/home"'))
 
     mounts = [mount for mount in plan.mounts if plan.field_of(mount) != "home"]
     options = [
@@ -70,6 +77,12 @@ def _check(job: Job) -> None:
             field = f"env.{name}" if name in job.plan.env else "pass_env"
             remedy = "Use the field home." if name == "HOME" else "Export it in a string command."
             job.findings.error(field, f"Apptainer does not let {name} be set.", remedy)
+    for name, value in job.plan.env.items():
+        if "\r\n" in value:
+            message = f"Apptainer would turn the CRLF in env.{name} into a plain line break."
+            job.findings.error(
+                f"env.{name}", message, "Use plain line breaks, or export it in a string command."
+            )
     home = job.workload.home
     if home and ":" in home.literal_text:
         job.findings.error(
@@ -77,24 +90,20 @@ def _check(job: Job) -> None:
         )
 
 
-def _mount_points(job: Job) -> list[str]:
-    return []
-
-
 def _variables(job: Job) -> list[str]:
     copied = job.passed(*_on_host.choose_gpus(job))
     job.default("USER", Expr("$(id -un)") if job.plan.user == "caller" else "root")
     if job.workload.mpi and job.place.ranks:
-        for name, value in _BETWEEN_CONTAINERS.items():
+        for name, value in _FOR_MPI_RANKS.items():
             job.default(name, value)
-    lines = [line for line, _ in grouped(job.ours)]
-    lines += [{name: value} for name, value in job.plan.env.items()]
+    lines = [*grouped(job.ours), *(({name: value}, "") for name, value in job.plan.env.items())]
     return [
         f"# Variables go in as {_PREFIX}*, because --env cuts values at commas and quotes.",
         *copy_loop(copied, f'export "{_PREFIX}$variable=${{!variable}}"'),
-        *(
-            "export " + shell.join(concat(f"{_PREFIX}{name}=", value) for name, value in line.items())
-            for line in lines
-        ),
+        *(_export(line) + (f" # {why}" if why and len(_export(line)) < 80 else "") for line, why in lines),
         "unset {http,https,all,no,ftp}_proxy {HTTP,HTTPS,ALL,NO,FTP}_PROXY # --cleanenv lets these through",
     ]
+
+
+def _export(variables: Mapping[str, str | Expr]) -> str:
+    return shell.join(["export", *(concat(f"{_PREFIX}{name}=", value) for name, value in variables.items())])

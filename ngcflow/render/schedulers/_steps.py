@@ -108,3 +108,10 @@ def check_mpi(job: Job) -> None:
     if job.workload.mpi and job.workload.nodes > 1 and not job.place.ranks:
         message = f"{job.plan.target.runtime} cannot join MPI ranks on several nodes."
         job.findings.error("mpi", message, "Use the runtime apptainer or pyxis, or one node.")
+
+
+def plain_pmix(job: Job) -> list[str]:
+    """Have the host's launcher and the ranks use only the parts of PMIx that every build has."""
+    job.default("PMIX_MCA_gds", "hash")
+    job.default("PMIX_MCA_psec", "native")
+    return ["export PMIX_MCA_gds=hash PMIX_MCA_psec=native # the image's PMIx may lack the host's plugins"]

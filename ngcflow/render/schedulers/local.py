@@ -31,7 +31,11 @@ def render(plan: Plan, findings: Findings) -> Artifact:
         script.variables = [name for name in script.variables if name in script.texts]
         body = paragraphs(
             function("job", ["set -euo pipefail", *body]),
-            ["# A login shell, where `module` exists.", *script.exports("job"), "exec bash -lc job"],
+            [
+                "# A login shell, where `module` exists.",
+                *script.exports(),
+                f"exec bash -lc {shell.quote(script.call('job'))}",
+            ],
         )
     filename = f"{plan.name}.sh"
     text = script.finish(plan, f"Run it with: bash {filename}", body, [], login=False)

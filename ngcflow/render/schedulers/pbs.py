@@ -38,6 +38,7 @@ def render(plan: Plan, findings: Findings) -> Artifact:
 
     setup = _steps.setup(job)
     setup = ['cd "$PBS_O_WORKDIR"', *setup] if setup else []
+    pmix = _steps.plain_pmix(job) if by_mpiexec else []
     launch = runtime.launch(job)
     array, requirements = workload.array, _steps.requirements(job)
     # PBS has no array of one.
@@ -51,7 +52,7 @@ def render(plan: Plan, findings: Findings) -> Artifact:
             *_steps.batch_log(job),
         ],
         launch.once,
-        _rendezvous(job),
+        [*_rendezvous(job), *pmix],
         _on_each_node(job, launch, [*setup, *requirements]) if several else _steps.start(job, launch),
     )
     filename = f"{plan.name}.pbs"
@@ -130,7 +131,7 @@ def _on_each_node(job: Job, launch: Launch, preparation: list[str]) -> list[str]
     else:
         if log := _steps.log_file(job, "-node", var("node_rank")):
             preparation = [*preparation, f"exec >>{log} 2>&1"]
-        start = templates.lines("pbs_nodes", wait_all=templates.text("wait_all"))
+        start = templates.lines("pbs_nodes", wait_all=templates.text("wait_all", grace=0))
     task = paragraphs([*task, *preparation], _steps.start(job, launch))
     functions = " ".join([*script.functions, "task"])
     return paragraphs(

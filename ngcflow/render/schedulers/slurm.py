@@ -32,17 +32,14 @@ def render(plan: Plan, findings: Findings) -> Artifact:
         node_rank=var("SLURM_NODEID") if several else "0",
         ranks=(var("SLURM_PROCID"), var("SLURM_LOCALID")) if per_task else None,
     )
-    # An mpirun in the container that saw Slurm's variables would try to start its ranks with srun.
-    inherits = (
-        ["SLURM_", "PMI_", "PMIX_"] if workload.mpi and per_task else [] if workload.mpi else ["SLURM_"]
-    )
+    inherits = ["SLURM_", "PMI_", "PMIX_"] if workload.mpi and per_task else ["SLURM_"]
     job = Job(plan, script, findings, place, inherits=inherits, granted_gpus="SLURM_STEP_GPUS")
     _steps.check_mpi(job)
     tasks = plan.tasks if per_task else 1
     shape = _shape(job, tasks)
 
     setup = _steps.setup(job)
-    pmix = _pmix(job) if workload.mpi and per_task else []
+    pmix = _mpi(job)
     launch = runtime.launch(job)
     job_id = "$SLURM_ARRAY_JOB_ID" if workload.array else "$SLURM_JOB_ID"
     body = paragraphs(
@@ -128,18 +125,23 @@ def _rendezvous(several: bool) -> list[str]:
     ]
 
 
-def _pmix(job: Job) -> list[str]:
-    if not job.plan.blocks["slurm"].get("mpi", "pmix").startswith("pmix"):
-        return []
-    job.default("PMIX_MCA_gds", "hash")
-    job.default("PMIX_MCA_psec", "native")
-    return ["export PMIX_MCA_gds=hash PMIX_MCA_psec=native # the image's PMIx may lack the host's plugins"]
+def _mpi(job: Job) -> list[str]:
+    if job.workload.mpi and job.place.ranks:
+        return _steps.plain_pmix(job) if _mpi_plugin(job).startswith("pmix") else []
+    # An mpirun in the container sees Slurm's variables, and would look for srun to start its ranks.
+    job.default("OMPI_MCA_plm", "^slurm")
+    job.default("OMPI_MCA_ras", "^slurm")
+    return []
+
+
+def _mpi_plugin(job: Job) -> str:
+    return str(job.plan.blocks["slurm"].get("mpi", "pmix"))
 
 
 def _srun_options(job: Job, shape: list[str]) -> list[Option]:
     options = [option("--kill-on-bad-exit=1", why="one failed task ends the job"), option(*shape)]
     if job.workload.mpi and job.place.ranks:
-        options.append(option(f"--mpi={job.plan.blocks['slurm'].get('mpi', 'pmix')}"))
+        options.append(option(f"--mpi={_mpi_plugin(job)}"))
     return options
 
 
@@ -154,10 +156,8 @@ def _by_srun(job: Job, launch: Launch, shape: list[str]) -> list[str]:
     """srun starts the containers."""
     everywhere = []
     if job.plan.setup and job.workload.nodes > 1:
-        everywhere = [
-            "export -f setup",
-            f"srun --export=ALL --ntasks={job.workload.nodes} --ntasks-per-node=1 bash -lc 'set -e; setup'",
-        ]
+        srun = ["srun", "--export=ALL", f"--ntasks={job.workload.nodes}", "--ntasks-per-node=1"]
+        everywhere = shell.command(srun, ["bash", "-lc", Expr("$(declare -f setup); set -e; setup")])
     options = shell.array("options", [*_srun_options(job, shape), *launch.options, *_extra(job)])
     srun = shell.command([*launch.program, "srun", Raw('"${options[@]}"')], *launch.arguments)
     return paragraphs(everywhere, launch.before, [*options, *launch.after_options], [_OUTLIVE, *srun])
@@ -175,8 +175,11 @@ def _in_task(job: Job, launch: Launch, shape: list[str]) -> list[str]:
         ["# What each task does on its node.", *function("task", task)],
         [
             *(["job_path=$PATH"] if again else []),
-            *job.script.exports("task"),
+            *job.script.exports(),
             _OUTLIVE,
-            *shell.command(["srun", "--export=ALL", *options], ["bash", "-lc" if again else "-c", "task"]),
+            *shell.command(
+                ["srun", "--export=ALL", *options],
+                ["bash", "-lc" if again else "-c", job.script.call("task")],
+            ),
         ],
     )

@@ -1,0 +1,116 @@
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+import yaml
+
+import ngcflow
+from ngcflow.workload.kinds import merge
+from tests.engines.drivers import CALLER, ENGINES, GROUPS, LAB, until
+
+REGISTRY = "127.0.0.1:5000/test"
+
+
+class Seen(NamedTuple):
+    """What the image's `probe` recorded."""
+
+    argv: list
+    env: dict
+    cwd: str
+    uid: int
+
+
+class Bench:
+    """A folder of the caller's, and the jobs started from it."""
+
+    def __init__(self, engine):
+        self.engine = engine
+        self.folder = Path(tempfile.mkdtemp(prefix="t", dir=LAB / "caller/work"))
+        self.name = self.folder.name.replace("_", "x")
+        self.seen = self.mkdir("seen")
+        self.runs = []
+
+    def mkdir(self, name):
+        path = self.folder / name
+        path.mkdir(parents=True)
+        for folder in (self.folder, path):
+            folder.chmod(0o755)
+            os.chown(folder, CALLER.pw_uid, CALLER.pw_gid)
+        return path
+
+    def render(self, workload, site=None, job_id=None):
+        defaults = {
+            "name": self.name,
+            "image": f"{REGISTRY}/base:1",
+            "user": "caller",
+            "mounts": ["seen:/seen"],
+        }
+        (self.folder / "workload.yaml").write_text(yaml.safe_dump(merge(defaults, workload)))
+        site = merge(ENGINES[self.engine].site, site or {})
+        artifact = ngcflow.render_workload(self.folder / "workload.yaml", site, job_id=job_id)
+        file = self.folder / artifact.filename
+        file.write_text(artifact.text)
+        file.chmod(0o755)
+        return file
+
+    def start(self, workload, site=None, env=None, job_id=None):
+        self.runs.append(ENGINES[self.engine].driver(self.render(workload, site, job_id), env))
+        return self.runs[-1]
+
+    def succeed(self, workload, **options):
+        result = self.start(workload, **options).wait()
+        assert result.code == 0, result.log
+        return result.log
+
+    def await_files(self, run, pattern, count=1):
+        def found():
+            enough = len(list(self.seen.glob(pattern))) >= count
+            assert enough or run.poll() is None, run.log()
+            return enough
+
+        until(found, pattern)
+
+    def records(self):
+        return [
+            Seen(
+                argv=(record / "argv").read_bytes().decode().split("\0")[:-1],
+                env=dict(
+                    pair.split("=", 1) for pair in (record / "env").read_bytes().decode().split("\0")[:-1]
+                ),
+                cwd=(record / "cwd").read_text().strip(),
+                uid=int((record / "uid").read_text()),
+            )
+            for record in self.seen.glob("record.*")
+        ]
+
+    def record(self):
+        (only,) = self.records()
+        return only
+
+
+@pytest.fixture
+def bench(engine, monkeypatch):
+    # A manifest holds the ids of whoever renders it, and the tests themselves run as root.
+    monkeypatch.setattr(os, "getuid", lambda: CALLER.pw_uid)
+    monkeypatch.setattr(os, "getgid", lambda: CALLER.pw_gid)
+    monkeypatch.setattr(os, "getgroups", lambda: GROUPS)
+    bench = Bench(engine)
+    yield bench
+    for run in bench.runs:
+        run.clean_up()
+    if not os.environ.get("LAB_KEEP"):
+        shutil.rmtree(bench.folder, ignore_errors=True)
+
+
+def on(*engines):
+    return pytest.mark.parametrize("engine", engines)
+
+
+LOCAL = ("docker", "podman", "enroot", "apptainer")
+CLUSTERS = ("pyxis", "slurm-apptainer", "pbs")
+SCRIPTS = (*LOCAL, *CLUSTERS)
+TARGETS = (*SCRIPTS, "pod", "k8s")
+OTHER_PAIRS = tuple(name for name in ENGINES if name not in TARGETS)
