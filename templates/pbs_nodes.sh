@@ -1,7 +1,12 @@
-# pbs_tmrsh, not pbsdsh, which exits 0 when its tasks fail. It must outlast the TERM that they all get.
 children=()
 for node in "${!hosts[@]}"; do
-  (trap '' TERM; exec pbs_tmrsh "${hosts[node]}" /bin/bash -lc "$shared; node_rank=$node; task") &
+  # Not pbsdsh, which exits 0 when its tasks fail.
+  (trap '' TERM USR1; exec pbs_tmrsh "${hosts[node]}" /bin/bash -lc "$shared; node_rank=$node; task") &
   children+=($!)
 done
+signal_all() { # PBS itself sends SIGTERM to the first node only
+  for node in "${!children[@]}"; do
+    pbs_tmrsh "${hosts[node]}" /bin/bash -c "kill -$1 \$(<\"\$TMPDIR/ngcflow.$node.pid\")" || true &
+  done
+}
 {{wait_all}}

@@ -5,4 +5,5 @@ for LOCAL_RANK in {0..{{last}}}; do
   exec "$@" &
   children+=($!)
 done
+signal_all() { kill "-$1" "${children[@]}" 2>/dev/null || true; }
 {{wait_all}}

@@ -36,7 +36,7 @@ class Bench:
     def mkdir(self, name):
         path = self.folder / name
         path.mkdir(parents=True)
-        for folder in (self.folder, path):
+        for folder in (self.folder, path.parent, path):
             folder.chmod(0o755)
             os.chown(folder, CALLER.pw_uid, CALLER.pw_gid)
         return path
@@ -57,7 +57,10 @@ class Bench:
         return file
 
     def start(self, workload, site=None, env=None, job_id=None):
-        self.runs.append(ENGINES[self.engine].driver(self.render(workload, site, job_id), env))
+        return self.submit(self.render(workload, site, job_id), env)
+
+    def submit(self, file, env=None):
+        self.runs.append(ENGINES[self.engine].driver(file, env))
         return self.runs[-1]
 
     def succeed(self, workload, **options):

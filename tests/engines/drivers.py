@@ -106,6 +106,8 @@ class Slurm(Run):
 class Pbs(Local):
     def start(self, env):
         log = "job-^array_index^.out" if "#PBS -J" in self.file.read_text() else "job.out"
+        for old in self.folder.glob("job*.out"):
+            old.unlink()
         command = ["qsub", "-W", "block=true", "-o", self.folder / log, self.file]
         with open(self.folder / "qsub.out", "w") as errors:
             self.process = as_caller(
@@ -113,6 +115,10 @@ class Pbs(Local):
             )
         with self.process.stdout:
             self.id = self.process.stdout.readline().strip()
+
+    def poll(self):
+        # qsub returns before the job has quite ended. The log is delivered after that.
+        return self.process.poll() if not self.id or any(self.folder.glob("job*.out")) else None
 
     def terminate(self):
         output_of("qdel", self.id)

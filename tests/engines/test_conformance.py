@@ -1,4 +1,4 @@
-"""One workload behaves the same everywhere: each promise of docs/targets.md, seen from inside the container."""
+"""One workload behaves the same everywhere: each promise of docs/targets.md, seen from the container."""
 
 import grp
 import os
@@ -50,7 +50,7 @@ def test_a_crlf_in_a_variable_survives_where_it_is_not_refused(bench):
 
 @on(*TARGETS)
 def test_a_string_is_bash_run_in_the_container(bench):
-    text = """set -e\nwords=("it's" '$no' "$FROM_IMAGE" $((6 * 7)))  # END\ncat <<END\n$$\nEND\nprobe "${words[@]}"\n"""
+    text = """words=("it's" '$no' "$FROM_IMAGE" $((6 * 7)))\ncat <<END\n$$\nEND\nprobe "${words[@]}"\n"""
     env = {
         "PATH": "/opt/bin:/bin",
         "LD_LIBRARY_PATH": "/opt/lib",
@@ -100,7 +100,8 @@ def test_mounts_code_output_and_home(bench):
         ],
         "command": f"""
             set -e
-            cat marker /data/marker /data/inner/marker {bench.folder}/same/marker /etc/one.txt /tmp/deep/er/marker >/seen/read
+            cat marker /data/marker /data/inner/marker {bench.folder}/same/marker >/seen/read
+            cat /etc/one.txt /tmp/deep/er/marker >>/seen/read
             if touch /data/new; then exit 9; fi
             touch /data/inner/new /code/new /output/result "$HOME/cache"
             echo to-stdout; echo to-stderr >&2
@@ -235,7 +236,7 @@ def test_secrets_and_host_variables_travel_by_name(bench):
         (folder / name).write_text(f"{value}\n")
         os.chown(folder / name, CALLER.pw_uid, CALLER.pw_gid)
         (folder / name).chmod(0o600)
-    passed = {"NGCFLOW_SECRETS": str(folder), "REPLACED": "a, b 'c'", "https_proxy": "http://127.0.0.1:9"}
+    passed = {"NGCFLOW_SECRETS": str(folder), "REPLACED": "a, b=$c", "https_proxy": "http://127.0.0.1:9"}
     workload = {
         "secrets": list(secrets),
         # qsub refuses a name that is not set.

@@ -36,18 +36,13 @@ def test_the_nodes_meet_at_the_master_address(bench):
         if [ "$PET_NODE_RANK" = 0 ]; then
             nc -l -p "$PET_MASTER_PORT" -e echo hello from node 0
         else
-            until read -r line <"/dev/tcp/$PET_MASTER_ADDR/$PET_MASTER_PORT"; do sleep 0.1; done
+            # The image's static programs cannot look a name up.
+            address=$(awk -v name="$PET_MASTER_ADDR" '$2 == name {print $1; exit}' /etc/hosts)
+            until read -r line <"/dev/tcp/${address:-$PET_MASTER_ADDR}/$PET_MASTER_PORT"; do sleep 0.1; done
             probe "$line"
         fi
     """
-    bench.succeed(
-        {
-            "nodes": 2,
-            "command": command.replace(
-                "/dev/tcp/$PET_MASTER_ADDR", "/dev/tcp/${PET_MASTER_ADDR/localhost/127.0.0.1}"
-            ),
-        }
-    )
+    bench.succeed({"nodes": 2, "command": command})
     assert bench.record().argv == ["hello from node 0"]
 
 
@@ -61,8 +56,8 @@ def test_one_failed_node_ends_the_job(bench):
 def test_tasks_have_ranks_and_share_a_node(bench):
     nodes = 1 if bench.engine in (*LOCAL, "pod") else 2
     command = """
-        touch "/tmp/from.$LOCAL_RANK" "$HOME/home.$LOCAL_RANK"
-        until [ -e /tmp/from.0 -a -e /tmp/from.1 -a -e "$HOME/home.0" -a -e "$HOME/home.1" ]; do sleep 0.1; done
+        touch "/tmp/$LOCAL_RANK" "$HOME/home$LOCAL_RANK"
+        until [ -e "/tmp/$((!LOCAL_RANK))" -a -e "$HOME/home$((!LOCAL_RANK))" ]; do sleep 0.1; done
         probe
     """
     bench.succeed({"nodes": nodes, "gpus": 2, "tasks": "per-gpu", "command": command})
@@ -106,7 +101,7 @@ def test_a_command_may_run_its_own_mpiexec(bench):
 def test_the_copies_of_an_array_are_independent(bench):
     command = 'probe; echo "copy $NGCFLOW_INDEX"; [ "$NGCFLOW_INDEX" != 3 ]'
     result = bench.start({"array": "3-7:2%2", "output": "out", "command": command}).wait()
-    assert result.code != 0
+    assert result.code != 0 or bench.engine == "pbs"  # PBS has no exit code for an array as a whole
     assert values(bench, "NGCFLOW_INDEX") == [("3",), ("5",), ("7",)], result.log
     assert len(set(values(bench, "NGCFLOW_JOB_ID"))) == 1
     assert "copy 5" in (bench.folder / "out/job-5.log").read_text()

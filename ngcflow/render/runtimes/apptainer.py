@@ -96,7 +96,8 @@ def _variables(job: Job) -> list[str]:
     if job.workload.mpi and job.place.ranks:
         for name, value in _FOR_MPI_RANKS.items():
             job.default(name, value)
-    lines = [*grouped(job.ours), *(({name: value}, "") for name, value in job.plan.env.items())]
+    lines = grouped(job.ours)
+    lines += [({name: value}, "") for name, value in job.plan.env.items()]
     return [
         f"# Variables go in as {_PREFIX}*, because --env cuts values at commas and quotes.",
         *copy_loop(copied, f'export "{_PREFIX}$variable=${{!variable}}"'),

@@ -129,9 +129,10 @@ def _on_each_node(job: Job, launch: Launch, preparation: list[str]) -> list[str]
         mpiexec = plan.blocks["pbs"].get("mpiexec", _MPIEXEC).strip()
         start = [f'exec {mpiexec} -n {job.workload.nodes * plan.tasks} /bin/bash -lc "$shared; task"']
     else:
+        task.append('echo $$ >"$TMPDIR/ngcflow.$node_rank.pid"')
         if log := _steps.log_file(job, "-node", var("node_rank")):
             preparation = [*preparation, f"exec >>{log} 2>&1"]
-        start = templates.lines("pbs_nodes", wait_all=templates.text("wait_all", grace=0))
+        start = templates.lines("pbs_nodes", wait_all=templates.text("wait_all"))
     task = paragraphs([*task, *preparation], _steps.start(job, launch))
     functions = " ".join([*script.functions, "task"])
     return paragraphs(

@@ -13,6 +13,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 
 HOSTS = ("localhost", "127.0.0.2")
 RESOURCES = {
@@ -77,7 +78,10 @@ def qsub(*arguments):
     for index in range(first, last + 1, step):
         variables = {
             **{name: os.environ[name] for name in names},
-            "HOME": USER.pw_dir, "USER": USER.pw_name, "PATH": "/usr/bin:/bin", "OMP_NUM_THREADS": "1",
+            "HOME": USER.pw_dir,
+            "USER": USER.pw_name,
+            "PATH": "/usr/bin:/bin",
+            "OMP_NUM_THREADS": "1",
             "PBS_O_WORKDIR": os.getcwd(),
             "PBS_JOBID": f"{number}[{index}].stand-in" if options.J else f"{number}.stand-in",
             **({"PBS_ARRAY_INDEX": str(index)} if options.J else {}),
@@ -96,12 +100,15 @@ def run(number, script, hosts, variables, log):
             file.writelines(f"{host}\n" for host in hosts)
         with open(f"{folder}/job", "w") as file:
             json.dump({"variables": variables, "log": os.path.abspath(log)}, file)
-        status = spawn(folder, ["/bin/bash", "-lc", 'exec "$0"', script], variables, output)
+        status = spawn(folder, hosts[0], ["/bin/bash", "-lc", '"$0"; exit', script], variables, output)
+        kill_delay = time.monotonic() + 10 * os.path.exists(f"{folder}/deleted")
+        while signal_job(folder, 0) and time.monotonic() < kill_delay:
+            time.sleep(0.1)
         signal_job(folder, signal.SIGKILL)
     return status
 
 
-def spawn(folder, command, variables, output):
+def spawn(folder, host, command, variables, output):
     process = subprocess.Popen(
         command,
         env=variables,
@@ -110,25 +117,32 @@ def spawn(folder, command, variables, output):
         stdout=output,
         stderr=output,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL),
+        preexec_fn=lambda: [
+            signal.signal(number, signal.SIG_DFL) for number in (signal.SIGTERM, signal.SIGUSR1)
+        ],
     )
     with open(f"{folder}/sessions", "a") as file:
-        print(process.pid, file=file)
+        print(process.pid, host, file=file)
     status = process.wait()
     return status if status >= 0 else 256 - status
 
 
-def signal_job(folder, number):
+def signal_job(folder, number, hosts=HOSTS):
     with open(f"{folder}/sessions") as file:
-        sessions = list(map(int, file))
+        sessions = [int(pid) for pid, host in map(str.split, file) if host in hosts]
+    reached = []
     for pid in filter(str.isdigit, os.listdir("/proc")):
         with contextlib.suppress(ProcessLookupError):
             if os.getsid(int(pid)) in sessions:
                 os.kill(int(pid), number)
+                reached.append(pid)
+    return reached
 
 
 def qdel(job):
-    signal_job(f"{SPOOL}/{re.match(r'[0-9]+', job)[0]}", signal.SIGTERM)
+    folder = f"{SPOOL}/{re.match(r'[0-9]+', job)[0]}"
+    open(f"{folder}/deleted", "w").close()
+    signal_job(folder, signal.SIGTERM, HOSTS[:1])  # the other hosts only ever get SIGKILL
 
 
 def pbs_tmrsh(host, *command):
@@ -139,7 +153,7 @@ def pbs_tmrsh(host, *command):
     with open(f"{folder}/job") as file:
         job = json.load(file)
     with open(job["log"], "a") as output:
-        sys.exit(spawn(folder, command, job["variables"], output) % 256)
+        sys.exit(spawn(folder, host, command, job["variables"], output) % 256)
 
 
 if __name__ == "__main__":
