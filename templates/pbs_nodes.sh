@@ -1,7 +1,7 @@
 children=()
 for node in "${!hosts[@]}"; do
   # Not pbsdsh, which exits 0 when its tasks fail.
-  (trap '' TERM USR1; exec pbs_tmrsh "${hosts[node]}" /bin/bash -lc "$shared; node_rank=$node; task") &
+  (trap '' TERM USR1; exec pbs_tmrsh "${hosts[node]}" /bin/bash -lc "$shared; task $node") &
   children+=($!)
 done
 signal_all() { # PBS itself sends SIGTERM to the first node only

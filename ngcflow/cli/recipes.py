@@ -58,6 +58,7 @@ def recipes(as_json: bool) -> None:
 
     \b
     Example:
+      ngcflow recipes
       ngcflow render dgx2-resnet --site dgx2
     """
     rows = [{"name": item.name, "kind": item.kind, "summary": item.summary} for item in api.list_recipes()]

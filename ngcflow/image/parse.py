@@ -17,7 +17,7 @@ _HUB_NAMES = (DOCKER_HUB, "index.docker.io", "registry-1.docker.io")
 def parse(text: str) -> ImageRef:
     """Read `[docker://][USER@][REGISTRY/ | REGISTRY#]REPOSITORY[:TAG][@DIGEST]`, or text that holds one."""
     text = unwrap(text)
-    if re.match(r"(\w+://)?[^/@]*:[^/@]*@(?!sha\d+:)[^/#]*[/#]", text):
+    if re.match(r"(\w+://)?[^/@:]*:(?!//).*@(?!sha\d+:)[^/#@]+[/#]", text):
         # Not drawn with a caret: that would print the password.
         raise InvalidImage(
             Problem("the image reference holds a password.", "Remove it, and log in with the runtime itself.")

@@ -25,7 +25,8 @@ def unwrap(text: str) -> str:
     if command := re.match(_PULL + r"(?:pull|import)\b", text):
         text = _from_arguments(text[command.end() :].replace("\\\n", " ").split())
     quoted = re.fullmatch(r"(['\"`])(.*)\1", text)
-    return quoted[2] if quoted else text
+    # An #SBATCH line needs the backslash.
+    return (quoted[2] if quoted else text).replace("\\#", "#")
 
 
 def _from_arguments(words: list[str]) -> str:

@@ -63,6 +63,8 @@ class Script:
         return Expr(f"$(declare -f {' '.join([*self.functions, name])}); {name}")
 
     def finish(self, plan: Plan, usage: str, body: list[str], directives: Iterable[str], login: bool) -> str:
+        indirect = any(line.strip() in ("task() {", "job() {") for line in body)
+        hint = ["# shellcheck disable=SC2317,SC2329 # functions are also run by name"] if indirect else []
         text = templates.text(
             "script",
             login=" -l" if login else "",
@@ -70,7 +72,7 @@ class Script:
             image=printable(str(plan.workload.image)),
             target=plan.target.name,
             usage=usage,
-            directives="\n".join(directives),
+            directives="\n".join([*directives, *hint]),
             body="\n".join(paragraphs(*self._definitions, body)),
         )
         return text + "\n"

@@ -80,7 +80,7 @@ def quote(word: Word) -> str:
         return word.code
     if isinstance(word, Expr):
         return f'"{word.text}"'
-    if re.fullmatch(r"[A-Za-z0-9_@%+=:./-]+", word) and word not in _KEYWORDS:
+    if re.fullmatch(r"[A-Za-z0-9_@%+=:./-]+", word) and word.rpartition("=")[2] not in _KEYWORDS:
         return word
     if not word.isprintable() or word.startswith("~") or any(char in _CURLY_QUOTES for char in word):
         return "$'" + "".join(map(_c_escaped, word)) + "'"
@@ -118,7 +118,7 @@ def text_variable(name: str, text: str) -> str:
     # `read` trims the ends, and sbatch obeys another scheduler's directives even inside a here-document.
     risky = text != text.strip() or re.search(r"^\s*#(PBS|SBATCH|BSUB)", text, re.MULTILINE)
     if risky or not text.replace("\n", "").replace("\t", "").isprintable():
-        return assignment(name, text)
+        return f"IFS= read -r -d '' {name} < <(printf '%s\\0' {quote(text)})"
     end = "END"
     while end in text:
         end += "_"

@@ -111,8 +111,10 @@ class _Builder:
         self.values += 1
         if depth > MAX_DEPTH or self.values > MAX_VALUES:
             raise _too_big(origin)
-        if node.tag.startswith("!"):
-            message = f"YAML takes {node.tag} for a tag, and would drop it."
+        mark = node.start_mark
+        start = (mark.buffer or "")[mark.pointer : mark.pointer + 2]
+        if start.startswith("!") and start != "!!":
+            message = 'YAML takes a leading "!" for a tag, and would drop it.'
             self.findings.unreadable("", origin, message, "Put the value in quotes.")
         if isinstance(node, yaml.ScalarNode):
             self.characters += len(node.value)

@@ -186,17 +186,20 @@ while true; do sleep 0.1; done
 """
 
 
-def stop(bench, workload, processes=1):
-    (bench.seen / "handler").write_text(HANDLER)
+def terminated(bench, workload, processes=1, program=HANDLER):
+    (bench.seen / "handler").write_text(program)
     run = bench.start(workload)
     bench.await_files(run, "ready.*", processes)
     if bench.engine == "podman":
         # Its client begins to pass signals on only some time after the program starts.
-        until(
-            lambda: os.killpg(run.process.pid, signal.SIGWINCH) or (bench.seen / "heard").exists(), "podman"
-        )
+        heard = bench.seen / "heard"
+        until(lambda: os.killpg(run.process.pid, signal.SIGWINCH) or heard.exists(), "podman")
     run.terminate()
-    result = run.wait()
+    return run.wait()
+
+
+def stop(bench, workload, processes=1):
+    result = terminated(bench, workload, processes)
     assert len(list(bench.seen.glob("stopped.*"))) == processes, result.log
 
 
@@ -222,10 +225,8 @@ def test_sigterm_reaches_every_node(bench):
 
 @on(*TARGETS)
 def test_sigterm_ends_a_program_that_has_no_handler(bench):
-    run = bench.start({"command": "touch /seen/ready; exec sleep 1000"})
-    bench.await_files(run, "ready")
-    run.terminate()
-    assert run.wait().code != 0
+    program = HANDLER.strip().partition("\n")[2]
+    assert terminated(bench, {"command": ["bash", "/seen/handler"]}, program=program).code != 0
 
 
 @on(*SCRIPTS)

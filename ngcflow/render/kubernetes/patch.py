@@ -25,7 +25,8 @@ def patched(main: Object, patch: Object, findings: Findings) -> Object:
             findings.note(
                 _FIELD, f"{_FIELD}: a Pod has no {', '.join(others)}, so only the template is used."
             )
-        patch = _merged({key: value for key, value in patch.items() if key != "spec"}, spec["template"])
+        main = _merged(main, {key: value for key, value in patch.items() if key == "metadata"})
+        patch = spec["template"]
     elif main["kind"] == "Job" and spec and (misplaced := sorted(_OF_THE_POD.intersection(spec))):
         message = f"{_FIELD}: a Job's spec has no {', '.join(misplaced)}."
         findings.error(_FIELD, message, "Put it under spec.template.spec.")

@@ -129,7 +129,7 @@ def _on_each_node(job: Job, launch: Launch, preparation: list[str]) -> list[str]
         mpiexec = plan.blocks["pbs"].get("mpiexec", _MPIEXEC).strip()
         start = [f'exec {mpiexec} -n {job.workload.nodes * plan.tasks} /bin/bash -lc "$shared; task"']
     else:
-        task.append('echo $$ >"$TMPDIR/ngcflow.$node_rank.pid"')
+        task += ["node_rank=$1", 'echo $$ >"$TMPDIR/ngcflow.$node_rank.pid" # for signal_all']
         if log := _steps.log_file(job, "-node", var("node_rank")):
             preparation = [*preparation, f"exec >>{log} 2>&1"]
         start = templates.lines("pbs_nodes", wait_all=templates.text("wait_all"))

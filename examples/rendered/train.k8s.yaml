@@ -1,0 +1,109 @@
+# train: nvcr.io/nvidia/pytorch:25.06-py3
+# Written by ngcflow for k8s. Submit it with: kubectl apply -f train.k8s.yaml
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: train-code-738e6aa0
+  labels:
+    app.kubernetes.io/managed-by: ngcflow
+    app.kubernetes.io/instance: train
+immutable: true
+data:
+  train.py: |
+    """Sums a number over every GPU of the job, which shows that they all found each other."""
+
+    import os
+
+    import torch
+    import torch.distributed as dist
+
+    torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+    dist.init_process_group("nccl")
+    total = torch.ones(1, device="cuda")
+    dist.all_reduce(total)
+    print(f"rank {dist.get_rank()} counts {total.item():.0f} GPUs")
+    dist.destroy_process_group()
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: train
+  labels:
+    app.kubernetes.io/managed-by: ngcflow
+    app.kubernetes.io/instance: train
+spec:
+  clusterIP: None  # only names for the pods, so that they find node 0
+  publishNotReadyAddresses: true
+  selector:
+    app.kubernetes.io/managed-by: ngcflow
+    app.kubernetes.io/instance: train
+---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: train
+  labels:
+    app.kubernetes.io/managed-by: ngcflow
+    app.kubernetes.io/instance: train
+spec:
+  completionMode: Indexed
+  completions: 2
+  parallelism: 2
+  backoffLimit: 0  # the default would run a failed job 6 more times
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/managed-by: ngcflow
+        app.kubernetes.io/instance: train
+    spec:
+      restartPolicy: Never
+      shareProcessNamespace: true  # as PID 1, the program would ignore SIGTERM
+      enableServiceLinks: false  # other Services' variables stay out
+      subdomain: train
+      imagePullSecrets:
+        - name: ngc-secret
+      tolerations:
+        - key: nvidia.com/gpu
+          operator: Exists
+          effect: NoSchedule
+      containers:
+        - name: main
+          image: nvcr.io/nvidia/pytorch:25.06-py3
+          args:
+            - bash
+            - -c
+            - torchrun train.py
+          workingDir: /code
+          env:
+            - name: NGCFLOW_JOB_ID
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.labels['controller-uid']
+            - {name: PET_NNODES, value: "2"}
+            - {name: PET_NPROC_PER_NODE, value: "8"}
+            - name: PET_NODE_RANK
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.annotations['batch.kubernetes.io/job-completion-index']
+            - {name: PET_MASTER_ADDR, value: train-0.train}
+            - {name: PET_MASTER_PORT, value: "29500"}
+            - {name: MASTER_ADDR, value: train-0.train}
+            - {name: MASTER_PORT, value: "29500"}
+          resources:
+            limits:
+              nvidia.com/gpu: 8
+          volumeMounts:
+            - name: shm
+              mountPath: /dev/shm
+            - name: code
+              mountPath: /code
+      volumes:
+        - name: shm
+          emptyDir:
+            medium: Memory  # the default /dev/shm, 64 MB, crashes NCCL and data loaders
+        - name: code
+          configMap:
+            name: train-code-738e6aa0
+            items:
+              - key: train.py
+                path: train.py

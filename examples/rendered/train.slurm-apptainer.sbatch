@@ -1,0 +1,83 @@
+#!/bin/bash
+# train: nvcr.io/nvidia/pytorch:25.06-py3
+# Written by ngcflow for slurm-apptainer. Submit it with: sbatch train.sbatch
+#SBATCH --job-name=train
+#SBATCH --nodes=2
+#SBATCH --ntasks-per-node=1
+#SBATCH --gres=gpu:8
+# shellcheck disable=SC2317,SC2329 # functions are also run by name
+set -euo pipefail
+
+# Runs a command and passes signals on to it. Its exit code is left in $status.
+supervise() {
+  "$@" <&0 &
+  local child=$! waiting=yes
+  trap 'waiting=yes stopped=yes; kill -TERM "$child" 2>/dev/null || true' TERM INT HUP
+  trap 'waiting=yes; kill -USR1 "$child" 2>/dev/null || true' USR1
+  while [[ $waiting ]]; do # a signal ends the wait early
+    waiting='' status=0
+    wait "$child" || status=$?
+  done
+}
+
+NGCFLOW_JOB_ID=$SLURM_JOB_ID
+
+# The image is pulled once, and kept.
+image="${XDG_CACHE_HOME:-$HOME/.cache}/ngcflow/images/nvcr.io+nvidia+pytorch+25.06-py3+$(uname -m).sif"
+if [[ ! -e $image ]]; then
+  mkdir -p "${image%/*}"
+  (
+    flock 9 || true # one pull at a time; without locks, the rename still keeps it safe
+    [[ ! -e $image ]] || exit 0
+    partial=$(mktemp -d "$image.XXXXXX")
+    trap 'rm -rf "$partial"' EXIT
+    apptainer pull "$partial/image" docker://nvcr.io/nvidia/pytorch:25.06-py3 >&2
+    chmod go= "$partial/image" # it may have needed your key
+    mv "$partial/image" "$image"
+  ) 9>"$image.$UID.lock"
+fi
+
+# A node's name need not resolve, so its address comes from Slurm.
+head=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | sed -n 1p)
+master_addr=$(sinfo --all --noheader --nodes="$head" --format=%o | sed -n 1p)
+master_port=$((20000 + SLURM_JOB_ID % 10000)) # differs between the jobs on a node
+
+# What each task does on its node.
+task() {
+  set -euo pipefail
+  # Scratch space on this node, removed at the end.
+  scratch=$(mktemp -d "${TMPDIR:-/tmp}/ngcflow.XXXXXXXX")
+  trap 'chmod -R u+w "$scratch" 2>/dev/null || true; rm -rf "$scratch" || true' EXIT
+  mkdir -p "$scratch/tmp" "$scratch/home"
+
+  # Variables go in as APPTAINERENV_*, because --env cuts values at commas and quotes.
+  for variable in CUDA_VISIBLE_DEVICES "${!SLURM_@}"; do
+    [[ ! -v $variable ]] || export "APPTAINERENV_$variable=${!variable}"
+  done
+  export "APPTAINERENV_NGCFLOW_JOB_ID=$NGCFLOW_JOB_ID"
+  export APPTAINERENV_PET_NNODES=2 APPTAINERENV_PET_NPROC_PER_NODE=8 "APPTAINERENV_PET_NODE_RANK=$SLURM_NODEID"
+  export "APPTAINERENV_PET_MASTER_ADDR=$master_addr" "APPTAINERENV_PET_MASTER_PORT=$master_port"
+  export "APPTAINERENV_MASTER_ADDR=$master_addr" "APPTAINERENV_MASTER_PORT=$master_port"
+  export 'APPTAINERENV_OMPI_MCA_plm=^slurm' 'APPTAINERENV_OMPI_MCA_ras=^slurm' # an mpirun in the image has no srun to call
+  export "APPTAINERENV_USER=$(id -un)" # the image does not know this user
+  unset {http,https,all,no,ftp}_proxy {HTTP,HTTPS,ALL,NO,FTP}_PROXY # --cleanenv lets these through
+
+  options=(
+    --no-eval                         # arguments and variables are literal
+    --cleanenv                        # host variables stay out
+    --no-mount 'cwd,tmp'
+    --home "$scratch/home:/userhome"  # not yours: ~/.local would shadow the image
+    --nv
+    --bind "$scratch/tmp:/tmp"
+    --mount 'type=bind,source=/path/to/examples/train,target=/code'
+    --pwd /code
+  )
+
+  supervise apptainer run "${options[@]}" "$image" bash -c 'torchrun train.py'
+  exit "$status"
+}
+
+export master_addr master_port image NGCFLOW_JOB_ID
+trap : TERM # Slurm signals the tasks itself; ending this shell would cut their time to stop
+srun --export=ALL --kill-on-bad-exit=1 --ntasks-per-node=1 \
+  bash -c "$(declare -f supervise task); task"

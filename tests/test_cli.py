@@ -1,0 +1,141 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import ngcflow
+from ngcflow.cli.root import cli
+from tests.helpers import IMAGE, needs_bash, run, run_json, run_process, write
+
+
+def test_flags_override_the_file_and_argv_follows_two_dashes():
+    write("w.yaml", "image: nvcr.io/nvidia/pytorch\ngpus: 1\ncommand: old\n")
+    flags = [
+        "--image",
+        IMAGE,
+        "--set",
+        "gpus=2",
+        "--gpus",
+        4,
+        "--nodes",
+        2,
+        "--time",
+        "1h",
+        "--set",
+        "env.LR=3e-4",
+    ]
+    text = run("render", "w.yaml", "--target", "pyxis", *flags, "--", "new", "--set", "a b", "--").stdout
+    for expected in ("--gres=gpu:4", "--nodes=2", "--time=01:00:00", "LR=3e-4", "new --set 'a b' --\n"):
+        assert expected in text
+
+
+def test_an_image_needs_no_file_and_stdin_is_one(tmp_path):
+    assert run("render", "--image", IMAGE, "--", "nvidia-smi").stdout.endswith(f"{IMAGE} nvidia-smi\n")
+    assert f"source={tmp_path},target=/code" in run("render", "-", input=f"image: {IMAGE}\ncode: .").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ([], "--image"),
+        (["pytorhc"], 'recipe "pytorch"'),
+        ([IMAGE], f"--image {IMAGE}"),
+        (["."], "Is a directory"),
+        (["pytorch", "--target", "slurm"], "pyxis or slurm-apptainer"),
+        (["pytorch", "--target", "dokcer"], '--target: "dokcer"'),
+        (["pytorch", "--site", "dgx"], '"dgx2"'),
+        (["pytorch", "--id", "a b"], "--id: "),
+        (["pytorch", "--time", "90"], "--time: time: "),
+        (["pytorch", "--set", "gpus"], "KEY=VALUE"),
+        (["pytorch", "--set", "gpus.x=1"], "found a mapping"),
+        (["pytorch", "--image", "r.io/a:latest"], "--allow-floating"),
+        (["pytorch", "-o", "no/such/folder"], "cannot write"),
+    ],
+)
+def test_bad_arguments(arguments, words):
+    result = run("render", *arguments)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert words in result.stderr
+
+
+def test_a_written_script_is_executable_and_never_replaces_its_input():
+    write("w.yaml", f"image: {IMAGE}")
+    assert run("render", "w.yaml", "-o", "job.sh").stdout == ""
+    assert os.access("job.sh", os.X_OK)
+    assert Path("job.sh").read_text() == run_json("render", "w.yaml")["text"]
+    assert run("render", "w.yaml", "-o", "./w.yaml").exit_code == 2
+    assert sorted(os.listdir()) == ["job.sh", "w.yaml"]
+
+
+def test_init_starts_a_file_that_renders_and_loses_nothing():
+    assert (run("init").stdout, run("init", "dgx2").stdout) == ("workload.yaml\n", "site.yaml\n")
+    assert "#PBS -q qdgx" in run("render", "workload.yaml", "--site", "site.yaml").stdout
+    assert run("init", "jupyter").exit_code == 2
+    assert "torchrun" in Path("workload.yaml").read_text()
+    assert run("init", "jupyter", "--force").exit_code == 0
+    assert Path("workload.yaml").read_text() == run("init", "jupyter", "-o", "-").stdout
+
+
+def test_the_list_of_recipes_fits_80_columns():
+    lines = run("recipes").stdout.splitlines()
+    assert [line.split()[0] for line in lines[1:]] == [
+        item["name"] for item in run_json("recipes")["recipes"]
+    ]
+    assert max(map(len, lines)) <= 80
+
+
+@pytest.mark.parametrize("command", cli.list_commands(None))
+def test_every_help_has_an_example(command):
+    assert f"ngcflow {command}" in run(command, "--help").stdout.partition("Example")[2]
+
+
+@needs_bash
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("ren", "render"),
+        ("render --target py", "pyxis"),
+        ("render --site dg", "dgx2"),
+        ("init jup", "jupyter"),
+    ],
+)
+def test_bash_completes(line, expected):
+    program = write("ngcflow", f'#!/bin/sh\nexec "{sys.executable}" -m ngcflow "$@"\n').resolve()
+    program.chmod(0o755)
+    script = f"""
+        eval "$("{program}" completion bash)"
+        COMP_WORDS=(ngcflow {line}) COMP_CWORD={len(line.split())}
+        _ngcflow_completion "{program}"; echo "${{COMPREPLY[@]}}"
+    """
+    assert subprocess.check_output(["bash", "-c", script], text=True).split() == [expected]
+
+
+def test_render_and_ref_load_no_heavy_library():
+    for arguments in (["render", "dgx2-resnet", "--site", "dgx2"], ["ref", IMAGE]):
+        imports = run_process("-X", "importtime", "-m", "ngcflow", *arguments).stderr.decode()
+        loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+        assert "click" in loaded
+        assert not loaded & {"rich", "requests", "docker", "pathspec", "socket", "subprocess"}
+
+
+def test_the_bytes_do_not_depend_on_the_locale_or_the_hash_seed():
+    write("w.yaml", f"image: {IMAGE}\ncommand: [é]\nsecrets: [A, B, C]\nmounts: ['${{X}}:/x', '${{Y}}:/y']")
+    plain = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    outputs = {
+        run_process("-m", "ngcflow", "render", "w.yaml", env={"PYTHONHASHSEED": seed, **env}).stdout
+        for seed, env in (("1", {}), ("2", plain))
+    }
+    assert ["é".encode() in output for output in outputs] == [True]
+
+
+def test_a_closed_pipe_is_quiet():
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert run_process("-m", "ngcflow", "render", "pytorch", stdout=writer).stderr == b""
+    os.close(writer)
+
+
+def test_every_public_name_exists_and_has_a_docstring():
+    assert [name for name in ngcflow.__all__ if not getattr(ngcflow, name).__doc__] == []

@@ -1,0 +1,90 @@
+import os
+
+from tests.helpers import faults, objects, render, write
+
+
+def pod_of(**fields):
+    return objects(**fields)["Job"]["spec"]["template"]["spec"]
+
+
+def test_resources_time_and_gpu_model():
+    pod = pod_of(gpus="l4:2", cpus=4, memory="1.5G", shm="2G", time="1h")
+    assert pod["containers"][0]["resources"] == {
+        "limits": {"cpu": "4", "memory": "1536Mi", "nvidia.com/gpu": 2}
+    }
+    assert pod["volumes"] == [{"name": "shm", "emptyDir": {"medium": "Memory", "sizeLimit": "2Gi"}}]
+    assert pod["activeDeadlineSeconds"] == 3600
+    assert "'values': ['NVIDIA-L4']" in str(pod["affinity"])
+    assert "['Ours']" in str(pod_of(gpus="L4:2", kubernetes={"gpu_products": {"l4": "Ours"}})["affinity"])
+
+
+def test_names_are_valid_and_stay_distinct():
+    assert objects(name="3 Ünits_Test", job_id="A.1")["Job"]["metadata"]["name"] == "job-3-units-test-a-1"
+    names = {objects(name="x" * 80, job_id=job_id)["Job"]["metadata"]["name"] for job_id in "12"}
+    assert [len(name) for name in names] == [56, 56]
+
+
+def test_a_path_goes_through_the_deepest_volume_that_holds_it():
+    volumes = {"/data": {"pvc": "big"}, "/data/fast": {"pvc": "ssd", "sub_path": "team", "read_only": True}}
+    mounts = ["/data/a$(b):/a", "/data/fast/b:/b", "/data:/c", "/database:/d"]
+    pod = pod_of(mounts=mounts, kubernetes={"volumes": volumes, "host_paths": True})
+    assert pod["containers"][0]["volumeMounts"][1:] == [
+        {"name": "mount-1", "mountPath": "/a", "subPath": "a$(b)"},
+        {"name": "mount-2", "mountPath": "/b", "subPath": "team/b", "readOnly": True},
+        {"name": "mount-1", "mountPath": "/c"},
+        {"name": "mount-3", "mountPath": "/d"},
+    ]
+    assert pod["volumes"][1:] == [
+        {"name": "mount-1", "persistentVolumeClaim": {"claimName": "big"}},
+        {"name": "mount-2", "persistentVolumeClaim": {"claimName": "ssd"}},
+        {"name": "mount-3", "hostPath": {"path": "/database"}},
+    ]
+
+
+def test_one_patch_serves_a_job_and_a_pod():
+    template = {"spec": {"tolerations": [{"key": "a"}], "shareProcessNamespace": None}}
+    template["spec"]["containers"] = [{"name": "main", "resources": {"limits": {"rdma/ib": 1}}}]
+    settings = {"patch": {"spec": {"template": template}}}
+    for pod in (pod_of(kubernetes=settings), objects("pod", kubernetes=settings)["Pod"]["spec"]):
+        assert pod["containers"][0]["resources"]["limits"] == {"nvidia.com/gpu": 1, "rdma/ib": 1}
+        assert [toleration["key"] for toleration in pod["tolerations"]] == ["nvidia.com/gpu", "a"]
+        assert "shareProcessNamespace" not in pod
+
+
+def packed(folder):
+    return [item["path"] for item in pod_of(code=folder)["volumes"][1]["configMap"].get("items", [])]
+
+
+def test_code_leaves_out_hidden_and_ignored_files_and_links_that_lead_away():
+    write("repo/.git/info/exclude", "local.py\n")
+    write("repo/.gitignore", "*.log\n/src/data/\n")
+    write("repo/src/pkg/.gitignore", "!keep.log\n")
+    for name in (
+        "a.py",
+        "a.log",
+        "local.py",
+        ".env",
+        "data/x",
+        "pkg/keep.log",
+        "pkg/__pycache__/a.pyc",
+        "../key",
+    ):
+        write(f"repo/src/{name}", "x")
+    for name, to in (("same.py", "a.py"), ("key", "../key"), ("env", ".env"), ("loop", ".")):
+        os.symlink(to, f"repo/src/{name}")
+    assert packed("repo/src") == ["a.py", "pkg/keep.log", "same.py"]
+    assert sum("left out" in note.message for note in render("k8s", code="repo/src").notes) == 3
+
+
+def test_new_code_gets_a_new_config_map():
+    names = set()
+    for text in ("a", "b", "a"):
+        write("src/a.py", text)
+        names.add(objects(code="src")["ConfigMap"]["metadata"]["name"])
+    assert len(names) == 2
+
+
+def test_big_or_missing_code_is_refused():
+    write("src/weights", "x" * 2**20)
+    assert "weights takes it over" in faults("k8s", code="src")[0].message
+    assert "cannot read" in faults("k8s", code="nowhere")[0].message

@@ -1,0 +1,84 @@
+"""The recipes, examples and schemas. NGCFLOW_UPDATE=1 rewrites those that are generated."""
+
+import os
+import re
+import shutil
+
+import jsonschema
+import pytest
+import yaml
+
+import ngcflow
+from ngcflow.workload.blocks import BLOCK_NAMES
+from tests.helpers import IMAGE, ROOT, run
+
+EXAMPLES = {
+    "train.docker.sh": "train.yaml --target docker",
+    "train.podman.sh": "train.yaml --target podman",
+    "train.enroot.sh": "train.yaml --target enroot",
+    "train.apptainer.sh": "train.yaml --target apptainer",
+    "train.pyxis.sbatch": "train.yaml --site bcm-slurm --nodes 2",
+    "train.slurm-apptainer.sbatch": "train.yaml --target slurm-apptainer --nodes 2",
+    "train.pbs": "train.yaml --target pbs --nodes 2",
+    "train.pod.yaml": "train.yaml --target pod",
+    "train.k8s.yaml": "train.yaml --site k8s-gpu-operator --nodes 2",
+    "dgx2-resnet.pbs": "dgx2-resnet --site dgx2",
+}
+
+
+def assert_current(path, text):
+    if os.environ.get("NGCFLOW_UPDATE"):
+        path.write_text(text, encoding="utf-8")
+    assert path.read_text(encoding="utf-8") == text
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_the_examples_are_current(name, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
+    text = run("render", *EXAMPLES[name].split()).stdout
+    assert_current(ROOT / "examples/rendered" / name, text.replace(str(tmp_path), "/path/to/examples"))
+    assert f"`{EXAMPLES[name]}`" in (ROOT / "examples/README.md").read_text()
+
+
+@pytest.mark.parametrize("kind", ["workload", "site"])
+def test_the_schemas_are_current_and_every_field_is_in_the_manual(kind):
+    jsonschema.Draft7Validator.check_schema(ngcflow.schema(kind))
+    assert_current(ROOT / f"docs/schemas/{kind}.json", run("schema", kind).stdout)
+    manual = (ROOT / "docs/sites.md").read_text() + (ROOT / f"docs/{kind}s.md").read_text()
+    fields = ngcflow.schema(kind)["properties"]
+    names = [*fields, *(name for block in BLOCK_NAMES for name in fields[block]["properties"])]
+    assert [name for name in names if not re.search(rf"`(\w+\.)?{name}`", manual)] == []
+
+
+@pytest.mark.parametrize("recipe", ngcflow.list_recipes(), ids=lambda recipe: recipe.name)
+def test_a_recipe_fits_its_schema_and_renders_everywhere(recipe):
+    uncommented = re.sub(r"(?m)^( *)# (?=[a-z_]+:| +/)", r"\1", recipe.text)
+    for text in (recipe.text, uncommented):
+        fields = yaml.safe_load(text)
+        jsonschema.validate(fields, ngcflow.schema(recipe.kind))
+        if recipe.kind == "site":
+            assert (
+                IMAGE.partition("/")[2]
+                in ngcflow.render_workload({"image": IMAGE, "command": "x"}, fields).text
+            )
+            continue
+        site = {"kubernetes": {"host_paths": True}}
+        for target in (
+            ["pyxis", "slurm-apptainer", "pbs", "k8s"] if "nodes" in fields else ngcflow.list_targets()
+        ):
+            assert ngcflow.render_workload(fields, site, target=target).target == target
+
+
+@pytest.mark.parametrize(
+    "fields", [{"volumes": []}, {"nodes": 0}, {"time": 60}, {"slurm": {"gpu_request": "x"}}]
+)
+def test_the_schema_marks_what_ngcflow_refuses(fields):
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate({"image": IMAGE, **fields}, ngcflow.schema("workload"))
+
+
+def test_the_manuals_links_lead_somewhere():
+    pages = [ROOT / "README.md", ROOT / "examples/README.md", *(ROOT / "docs").glob("*.md")]
+    links = [(page, link) for page in pages for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
+    assert links
+    assert [link for page, link in links if not (page.parent / link).exists()] == []
