@@ -4,38 +4,48 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+from ngcflow.version import __version__ as __version__
 
 __all__ = [
     "Artifact",
+    "Fit",
+    "ImageInfo",
     "ImageRef",
+    "Inconclusive",
     "InputError",
     "InvalidImage",
+    "Listing",
     "NgcflowError",
+    "NoFit",
+    "NotFound",
     "Problem",
     "Recipe",
     "RefusedTag",
+    "SearchResult",
+    "ServiceError",
     "Site",
+    "Tag",
+    "TagList",
+    "Unreachable",
     "Workload",
+    "inspect_image",
     "list_recipes",
+    "list_tags",
     "list_targets",
     "load_site",
     "load_workload",
     "parse_image",
     "render_workload",
+    "resolve_image",
     "schema",
+    "search_catalog",
 ]
 
 if TYPE_CHECKING:
     from ngcflow.api import (
         Artifact,
         ImageRef,
-        InputError,
-        InvalidImage,
-        NgcflowError,
-        Problem,
         Recipe,
-        RefusedTag,
         Site,
         Workload,
         list_recipes,
@@ -46,15 +56,40 @@ if TYPE_CHECKING:
         render_workload,
         schema,
     )
+    from ngcflow.api.catalog import (
+        Fit,
+        ImageInfo,
+        Listing,
+        SearchResult,
+        Tag,
+        TagList,
+        inspect_image,
+        list_tags,
+        resolve_image,
+        search_catalog,
+    )
+    from ngcflow.errors import (
+        Inconclusive,
+        InputError,
+        InvalidImage,
+        NgcflowError,
+        NoFit,
+        NotFound,
+        Problem,
+        RefusedTag,
+        ServiceError,
+        Unreachable,
+    )
 else:
 
     def __getattr__(name: str) -> object:
-        # Loaded on first use, so that `ngcflow --version` and shell completion stay quick.
-        if name not in __all__:
-            raise AttributeError(f"module 'ngcflow' has no attribute {name!r}")
+        # Loaded on first use, so that no command waits for what only another needs.
         from importlib import import_module
 
-        return getattr(import_module("ngcflow.api"), name)
+        for module in ("errors", "api", "api.catalog") if name in __all__ else ():
+            if hasattr(loaded := import_module(f"ngcflow.{module}"), name):
+                return getattr(loaded, name)
+        raise AttributeError(f"module 'ngcflow' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]

@@ -35,13 +35,9 @@ class Problem(NamedTuple):
 
 
 class NgcflowError(Exception):
-    """The base of every error that ngcflow raises on purpose."""
+    """The base of every error that ngcflow raises on purpose. `problems` holds all that was found."""
 
     exit_code = 2
-
-
-class InputError(NgcflowError, ValueError):
-    """Bad input. `problems` holds every fault that was found."""
 
     def __init__(self, *problems: Problem) -> None:
         super().__init__(*problems)
@@ -49,6 +45,10 @@ class InputError(NgcflowError, ValueError):
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.problems))
+
+
+class InputError(NgcflowError, ValueError):
+    """Bad input."""
 
 
 class InvalidImage(InputError):
@@ -59,6 +59,34 @@ class RefusedTag(InputError):
     """A well-formed reference whose tag is missing or floats."""
 
     exit_code = 1
+
+
+class NoFit(InputError):
+    """The image, or every image that was asked for, does not run on the hardware."""
+
+    exit_code = 1
+
+
+class NotFound(NgcflowError):
+    """There is no such repository, tag or version."""
+
+    exit_code = 1
+
+
+class ServiceError(NgcflowError):
+    """A registry, or the catalog, refuses or answers wrongly."""
+
+    exit_code = 3
+
+
+class Unreachable(ServiceError):
+    """A registry, or the catalog, cannot be asked now."""
+
+
+class Inconclusive(NgcflowError):
+    """What is known is not enough for an answer."""
+
+    exit_code = 4
 
 
 def fault(message: str, remedy: str = "") -> InputError:

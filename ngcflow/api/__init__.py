@@ -3,7 +3,6 @@
 from ngcflow.api.images import image_notes, parse_image
 from ngcflow.api.rendering import list_targets, render_source, render_workload
 from ngcflow.api.workloads import load_site, load_workload, schema
-from ngcflow.errors import InputError, InvalidImage, NgcflowError, Problem, RefusedTag
 from ngcflow.image.reference import ImageRef
 from ngcflow.render.artifact import Artifact
 from ngcflow.workload.overrides import Override
@@ -14,13 +13,8 @@ from ngcflow.workload.workload import Workload
 __all__ = [
     "Artifact",
     "ImageRef",
-    "InputError",
-    "InvalidImage",
-    "NgcflowError",
     "Override",
-    "Problem",
     "Recipe",
-    "RefusedTag",
     "Site",
     "Workload",
     "image_notes",

@@ -32,12 +32,16 @@ def render_workload(
     target: str | None = None,
     job_id: str | None = None,
     allow_floating: bool = False,
+    force: bool = False,
 ) -> Artifact:
     """Write the launch of a workload. Either argument may be what `load_workload` or `load_site` takes.
 
-    With neither a site nor a target, the target is docker. Raises InputError with every fault.
+    With neither a site nor a target, the target is docker. `force` accepts an image that does not fit
+    the site. Raises InputError with every fault.
     """
-    return render_source(workload, (), site, target=target, job_id=job_id, allow_floating=allow_floating)
+    return render_source(
+        workload, (), site, target=target, job_id=job_id, allow_floating=allow_floating, force=force
+    )
 
 
 def render_source(
@@ -48,6 +52,7 @@ def render_source(
     target: str | None,
     job_id: str | None,
     allow_floating: bool,
+    force: bool,
 ) -> Artifact:
     """Go on past each fault for as long as the next check makes sense, so that all are reported together."""
     findings = Findings()
@@ -77,6 +82,10 @@ def render_source(
     plan = make_plan(workload, site, chosen, job_id, findings) if workload and site and known_target else None
     if plan:
         checks.check_plan(plan, findings)
+        if plan.gpus.model or plan.site.settings.keys() & {"driver", "gpu", "arch"}:
+            from ngcflow.workload.fit_check import check_fit
+
+            check_fit(plan, findings, force=force)
         artifact = _render(plan, findings)
     findings.raise_errors()
     assert artifact

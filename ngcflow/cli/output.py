@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import click
 
-from ngcflow.errors import InputError, Problem
+from ngcflow.errors import InputError, Problem, printable
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
@@ -44,8 +44,11 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     from rich.table import Table
 
     table = Table(*headings, box=None, pad_edge=False)
+    # The first column is what people copy, so it is never cut.
+    table.columns[0].overflow = "fold"
+    table.columns[0].no_wrap = True
     for row in rows:
-        table.add_row(*row)
+        table.add_row(*map(printable, row))
     Console(markup=False, highlight=False).print(table)
 
 

@@ -72,6 +72,7 @@ def recipes(as_json: bool) -> None:
 @workload_options
 @click.option("--id", "job_id", metavar="ID", help="The job's id; by default it is chosen at the start.")
 @allow_floating_option
+@click.option("--force", is_flag=True, help="Accept an image that does not fit the site.")
 @click.option("-o", "--output", type=_FILE, default="-", help="Write to a file instead of stdout.")
 @json_option
 def render(
@@ -81,6 +82,7 @@ def render(
     settings: tuple[str, ...],
     job_id: str | None,
     allow_floating: bool,
+    force: bool,
     output: str,
     as_json: bool,
     **shorthands: str | None,
@@ -102,7 +104,7 @@ def render(
         if os.path.isfile(output) and os.path.isfile(given) and os.path.samefile(output, given):
             raise InputError(Problem("-o would overwrite the input.", "Choose another name.", output))
     artifact = api.render_source(
-        workload, changes, site or None, target=target, job_id=job_id, allow_floating=allow_floating
+        workload, changes, site, target=target, job_id=job_id, allow_floating=allow_floating, force=force
     )
     print_notes(artifact.notes)
     if output != "-":

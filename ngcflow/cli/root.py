@@ -7,12 +7,16 @@ from typing import Any
 
 import click
 
-from ngcflow import __version__
 from ngcflow.errors import NgcflowError
+from ngcflow.version import __version__
 
 # Each command's module, imported only when the command is used.
 _MODULES = {
     "ref": "images",
+    "search": "catalog",
+    "tags": "catalog",
+    "resolve": "catalog",
+    "inspect": "catalog",
     "init": "recipes",
     "recipes": "recipes",
     "render": "recipes",

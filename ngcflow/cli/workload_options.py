@@ -50,19 +50,23 @@ def _workload_recipes() -> list[str]:
     return [recipe.name for recipe in api.list_recipes() if recipe.kind == "workload"]
 
 
+site_option = click.option(
+    "--site",
+    metavar="SITE",
+    envvar="NGCFLOW_SITE",
+    show_envvar=True,
+    callback=lambda ctx, param, value: value or None,
+    shell_complete=completer(api.site_names, or_files=True),
+    help="A site's name or path.",
+)
+
+
 def workload_options(command: F) -> F:
     options = [
         click.argument(
             "workload", required=False, shell_complete=completer(_workload_recipes, or_files=True)
         ),
-        click.option(
-            "--site",
-            metavar="SITE",
-            envvar="NGCFLOW_SITE",
-            show_envvar=True,
-            shell_complete=completer(api.site_names, or_files=True),
-            help="A site's name or path.",
-        ),
+        site_option,
         click.option(
             "--target",
             metavar="TARGET",

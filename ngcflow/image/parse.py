@@ -9,7 +9,7 @@ from ngcflow.errors import InvalidImage, Problem
 from ngcflow.image import grammar
 from ngcflow.image.grammar import Flaw
 from ngcflow.image.pasted import unwrap
-from ngcflow.image.reference import DOCKER_HUB, ImageRef, is_host
+from ngcflow.image.reference import DOCKER_HUB, NGC, ImageRef, is_host
 
 _HUB_NAMES = (DOCKER_HUB, "index.docker.io", "registry-1.docker.io")
 
@@ -52,6 +52,14 @@ def parse(text: str) -> ImageRef:
         registry = DOCKER_HUB
         repository = repository if "/" in repository else f"library/{repository}"
     return ImageRef(registry, repository, tag, digest)
+
+
+def parse_ngc(text: str) -> ImageRef:
+    """As `parse`, but a name without a registry is on nvcr.io, and one without an owner is NVIDIA's."""
+    image = parse(text)
+    if image.registry != DOCKER_HUB or re.search(r"docker\.io[/#]", text.lower()):
+        return image
+    return ImageRef(NGC, re.sub(r"^library/", "nvidia/", image.repository), image.tag, image.digest)
 
 
 def _after_prefixes(text: str) -> int:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import shlex
+
 from ngcflow.errors import Problem, RefusedTag
 from ngcflow.image.reference import DOCKER_HUB, NGC, ImageRef
 
@@ -27,19 +29,17 @@ def require_fixed(image: ImageRef, *, allow_floating: bool = False, site: str | 
     else:
         message = f"image {image} has no tag, so it can name another image tomorrow."
 
-    name = (ngc or image).name
-    if ngc and ngc.repository.count("/") == 1:
-        name = name.removeprefix(f"{NGC}/nvidia/")
-    remedy = (
-        f"Find the newest that fits this site:  ngcflow resolve {name} --site {site}"
-        if site
-        else f"Find the newest:  ngcflow resolve {name}"
-    )
+    remedy = f"Find the newest{' that fits this site' * bool(site)}:  {resolve_command(ngc or image, site)}"
     if ngc and ngc is not image:
         remedy += f"\nThat is a Docker Hub name: you probably meant {ngc.name}."
     if image.tag:
         remedy += "\nOr accept that it moves:  --allow-floating"
     raise RefusedTag(Problem(message, remedy))
+
+
+def resolve_command(image: ImageRef, site: str | None) -> str:
+    name = image.name.removeprefix(f"{NGC}/nvidia/") if image.repository.count("/") == 1 else image.name
+    return f"ngcflow resolve {name}" + (f" --site {shlex.quote(site)}" if site else "")
 
 
 def hub_mix_up(image: ImageRef) -> Problem | None:

@@ -40,14 +40,12 @@ class ImageRef:
     @property
     def floating(self) -> bool:
         """Whether the tag is an alias that moves, with no digest to hold it."""
-        if self.digest or not self.tag:
-            return False
-        return self.tag in ("latest", "nightly", "dev") or self.tag.startswith("latest-")
+        return not self.digest and is_floating(self.tag or "")
 
     @property
     def on_loopback(self) -> bool:
         """Such a registry may speak plain HTTP, as Docker allows."""
-        return bool(re.fullmatch(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", self.registry))
+        return is_loopback(self.registry)
 
     @property
     def spellings(self) -> dict[str, str]:
@@ -71,3 +69,11 @@ class ImageRef:
 def is_host(first_part: str) -> bool:
     """Docker's rule for telling a registry from the first part of a Docker Hub name."""
     return first_part == "localhost" or bool(re.search(r"[.:A-Z]", first_part))
+
+
+def is_floating(tag: str) -> bool:
+    return tag in ("latest", "nightly", "dev") or tag.startswith("latest-")
+
+
+def is_loopback(host: str) -> bool:
+    return bool(re.fullmatch(r"(localhost|127(\.[0-9]+){3}|\[::1\])(:[0-9]+)?", host))

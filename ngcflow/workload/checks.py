@@ -22,7 +22,7 @@ def check_workload(workload: Workload, site: Site, findings: Findings, *, allow_
         try:
             policy.require_fixed(workload.image, allow_floating=allow_floating, site=site.name)
         except RefusedTag as error:
-            findings.error("image", *error.problems[0][:2])
+            findings.refusal("image", *error.problems[0][:2], RefusedTag)
         if note := policy.hub_mix_up(workload.image):
             findings.note("image", note.message, note.remedy)
     if not workload.entrypoint and workload.command is None:

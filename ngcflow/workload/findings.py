@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ngcflow.errors import InputError, Problem
+from ngcflow.errors import InputError, NoFit, Problem
 
 
 class Origin(NamedTuple):
@@ -25,6 +25,7 @@ class Findings:
         self.errors: list[Problem] = []
         self.notes: list[Problem] = []
         self._unread: set[str] = set()
+        self._kinds: dict[Problem, type[InputError]] = {}
 
     def unreadable(self, field: str, origin: Origin, message: str, remedy: str = "") -> None:
         """A value that could not be read. Later checks see its default, so they keep quiet about it."""
@@ -37,6 +38,12 @@ class Findings:
             return
         self._add(self.errors, field, item, message, remedy)
 
+    def refusal(self, field: str, message: str, remedy: str, kind: type[InputError] = NoFit) -> None:
+        """A well-formed value that gets a negative answer. Alone, that has an exit code of its own."""
+        before = len(self.errors)
+        self.error(field, message, remedy)
+        self._kinds |= dict.fromkeys(self.errors[before:], kind)
+
     def note(self, field: str, message: str, remedy: str = "", *, item: object = None) -> None:
         self._add(self.notes, field, item, message, remedy)
 
@@ -48,7 +55,9 @@ class Findings:
         if self.errors:
             errors = list(dict.fromkeys(self.errors))
             sources = list(dict.fromkeys(problem.source for problem in errors))
-            raise InputError(*sorted(errors, key=lambda p: (sources.index(p.source), p.line or 0)))
+            kinds = {self._kinds.get(problem, InputError) for problem in errors}
+            kind = kinds.pop() if len(kinds) == 1 else InputError
+            raise kind(*sorted(errors, key=lambda p: (sources.index(p.source), p.line or 0)))
 
     def _add(self, to: list[Problem], field: str, item: object, message: str, remedy: str) -> None:
         keys = ((field, item), field, field.partition(".")[0], "")

@@ -16,12 +16,11 @@ from ngcflow.workload.findings import Findings
 from ngcflow.workload.kinds import merge
 from ngcflow.workload.paths import JobPath
 from ngcflow.workload.site import Site
-from ngcflow.workload.targets import Target, site_scheduler, site_target
+from ngcflow.workload.targets import Target, partition_of, site_scheduler, site_target
 from ngcflow.workload.values import Gpus
 from ngcflow.workload.workload import Workload
 
 _DEFAULT_ULIMITS = {"memlock": "-1", "stack": "67108864"}
-_PARTITION_KEY = {"slurm": "partition", "pbs": "queue"}
 
 
 class Plan(NamedTuple):
@@ -79,8 +78,7 @@ def make_plan(
 ) -> Plan | None:
     """Join them; None if there is no telling which target is meant."""
     scheduler = target.scheduler if target else site_scheduler(site)
-    chosen = merge(site.settings.get(scheduler, {}), workload.blocks.get(scheduler, {}))
-    site = site.on(chosen.get(_PARTITION_KEY.get(scheduler, "")))
+    site = site.on(partition_of(site, scheduler, workload.blocks))
     findings.origins = {**site.origins, **workload._origins}
 
     blocks = {name: merge(site.settings.get(name, {}), workload.blocks.get(name, {})) for name in BLOCK_NAMES}

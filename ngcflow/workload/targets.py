@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from ngcflow.errors import fault
 from ngcflow.workload.findings import Findings
@@ -45,6 +46,16 @@ def site_scheduler(site: Site) -> str:
     return str(
         site.settings.get("scheduler") or ("slurm" if site.settings.get("runtime") == "pyxis" else "local")
     )
+
+
+def partition_of(
+    site: Site, scheduler: str | None = None, blocks: Mapping[str, Mapping[str, Any]] | None = None
+) -> str | None:
+    """The partition or queue that a job goes to: the one in a workload's `blocks`, or else the site's."""
+    scheduler = scheduler or site_scheduler(site)
+    settings = {**site.settings.get(scheduler, {}), **(blocks or {}).get(scheduler, {})}
+    name: str | None = settings.get("queue" if scheduler == "pbs" else "partition")
+    return name
 
 
 def site_target(site: Site, kind: str, findings: Findings) -> Target | None:

@@ -1,0 +1,279 @@
+"""What a registry has, and which of it runs here. These functions use the network unless `offline`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from ngcflow.api.workloads import load_site
+from ngcflow.catalog import candidates, search
+from ngcflow.catalog.manifests import Description
+from ngcflow.catalog.repository import Repository
+from ngcflow.catalog.resolver import Outcome, Resolver
+from ngcflow.catalog.search import Listing
+from ngcflow.catalog.sources import Answer, Source, Sources
+from ngcflow.errors import Inconclusive, NgcflowError, NoFit, NotFound, Problem, Unreachable, closest, fault
+from ngcflow.image import policy, snapshot
+from ngcflow.image.facts import Facts
+from ngcflow.image.fit import NOT_JUDGED, PASSING, Fit, Verdict, judge
+from ngcflow.image.hardware import Hardware, describe
+from ngcflow.image.parse import parse_ngc
+from ngcflow.image.reference import NGC, ImageRef
+from ngcflow.image.tags import Tag, classify
+from ngcflow.workload import workload
+from ngcflow.workload.site import NO_SITE, Site
+from ngcflow.workload.targets import partition_of
+
+__all__ = [
+    "NOT_JUDGED",
+    "Fit",
+    "ImageInfo",
+    "Listing",
+    "SearchResult",
+    "Tag",
+    "TagList",
+    "inspect_image",
+    "list_tags",
+    "resolve_image",
+    "search_catalog",
+]
+
+
+class SearchResult(NamedTuple):
+    """The containers that match a search."""
+
+    listings: tuple[Listing, ...]
+    source: Source
+    as_of: str
+    notes: tuple[Problem, ...] = ()
+
+
+class TagList(NamedTuple):
+    """A repository's tags, newest first."""
+
+    repository: str
+    tags: tuple[Tag, ...]
+    source: Source
+    as_of: str
+    notes: tuple[Problem, ...] = ()
+
+
+class ImageInfo(NamedTuple):
+    """What is known of an image, and how it fits. None is "not known"."""
+
+    image: ImageRef
+    digest: str | None
+    cuda: str | None
+    driver: str | None
+    gpu_architectures: Sequence[str]
+    framework: str | None
+    release: str | None
+    platforms: Sequence[str]
+    platform: str | None
+    size: int | None
+    entrypoint: Sequence[str] | None
+    command: Sequence[str] | None
+    workdir: str | None
+    fit: Fit
+    source: Source
+    as_of: str
+    newest_native: ImageRef | None = None
+    notes: tuple[Problem, ...] = ()
+
+
+def search_catalog(
+    text: str, *, limit: int = 20, offline: bool = False, refresh: bool = False
+) -> SearchResult:
+    """Search the public containers of NGC."""
+    if not text.strip() or not 1 <= limit <= search.MAX_RESULTS:
+        raise fault(f"a search needs some text, and a limit from 1 to {search.MAX_RESULTS}.")
+    sources = Sources(offline=offline, refresh=refresh)
+    answer = search.search(text, limit, sources)
+    return SearchResult(tuple(answer.value), answer.source, answer.as_of, tuple(sources.notes))
+
+
+def list_tags(
+    repository: str | ImageRef,
+    *,
+    version: str | None = None,
+    variant: str | None = None,
+    offline: bool = False,
+    refresh: bool = False,
+) -> TagList:
+    """A repository's tags, without signatures. `pytorch` and `nvidia/pytorch` mean nvcr.io."""
+    versions = candidates.parse_range(version)
+    source = Repository(_image(repository), Sources(offline=offline, refresh=refresh))
+    answer, tags = _classified(source)
+    notes = source.notes
+    if tags and not any(tag.version for tag in tags):
+        notes += (Problem(f"the tags of {source.image} have no order, and are listed by name."),)
+    found = tuple(candidates.matching(tags, versions, variant))
+    return TagList(source.image.name, found, answer.source, answer.as_of, notes)
+
+
+def inspect_image(
+    image: str | ImageRef,
+    *,
+    driver: str | None = None,
+    gpu: str | None = None,
+    arch: str | None = None,
+    site: Site | workload.Source | None = None,
+    offline: bool = False,
+    refresh: bool = False,
+) -> ImageInfo:
+    """Describe an image from its config, without pulling it, and judge it by the hardware that is given."""
+    hardware, image = _hardware(driver, gpu, arch, site), _image(image)
+    policy.require_fixed(image, allow_floating=True)
+    source = Repository(image, Sources(offline=offline, refresh=refresh))
+    try:
+        answer = source.describe(image.digest or image.tag or "", hardware.arch)
+    except (NotFound, Unreachable) as error:
+        raise _with_nearest(error, image, source) from None
+    return _info(image, answer, hardware, source)
+
+
+def resolve_image(
+    repository: str | ImageRef,
+    *,
+    version: str | None = None,
+    variant: str | None = None,
+    driver: str | None = None,
+    gpu: str | None = None,
+    arch: str | None = None,
+    site: Site | workload.Source | None = None,
+    fit: Verdict = "minor-version",
+    digest: bool = False,
+    offline: bool = False,
+    refresh: bool = False,
+) -> ImageInfo:
+    """The newest release that runs on the hardware that is given, with a verdict of `fit` or better.
+
+    Raises NoFit if none does, and Inconclusive if that cannot be told.
+    """
+    if fit not in PASSING:
+        raise fault(f'"{fit}" is not a passing verdict.', f"Write {', '.join(PASSING)}.")
+    hardware, image, versions = (
+        _hardware(driver, gpu, arch, site),
+        _image(repository),
+        candidates.parse_range(version),
+    )
+    source = Repository(image, Sources(offline=offline, refresh=refresh))
+    listed, tags = _classified(source)
+    if variant is None and image.tag:
+        variant = classify(image.repository, [image.tag])[0].variant
+    try:
+        names = candidates.candidates(image.name, tags, versions, variant)
+        outcome = Outcome(names[0], None, {})
+        if any(hardware):
+            outcome = Resolver(source, hardware).newest(names, PASSING[: PASSING.index(fit) + 1])
+        if outcome.chosen is None:
+            raise _no_fit(source.image, hardware, outcome)
+        answer = _describe_chosen(source, outcome.chosen, hardware, listed)
+        if digest and not answer.value.digest:
+            message = f"the digest of {image.name}:{outcome.chosen} is not known without the registry."
+            raise Unreachable(
+                Problem(message, "Run it where the registry can be reached, or leave out --digest.")
+            )
+    except (NotFound, NoFit, Inconclusive, Unreachable) as error:
+        # An answer from old knowledge must say so, a negative one too.
+        raise type(error)(*error.problems, *source.notes) from None
+
+    chosen = replace(source.image, tag=outcome.chosen, digest=answer.value.digest if digest else None)
+    info = _info(chosen, answer, hardware, source)
+    if listed.as_of < info.as_of and listed.source != "registry":
+        info = info._replace(source=listed.source, as_of=listed.as_of)
+    native = replace(source.image, tag=outcome.native) if outcome.native else None
+    return info._replace(newest_native=native, notes=(*info.notes, *_explain(info, native, outcome)))
+
+
+def _image(image: str | ImageRef) -> ImageRef:
+    return parse_ngc(image) if isinstance(image, str) else image
+
+
+def _hardware(
+    driver: str | None, gpu: str | None, arch: str | None, site: Site | workload.Source | None
+) -> Hardware:
+    loaded = NO_SITE if site is None else site if isinstance(site, Site) else load_site(site)
+    settings = loaded.on(partition_of(loaded)).settings
+    given = {"driver": driver, "gpu": gpu, "arch": arch}
+    return describe(**{name: settings.get(name) if text is None else text for name, text in given.items()})
+
+
+def _classified(source: Repository) -> tuple[Answer, list[Tag]]:
+    try:
+        answer = source.tags()
+    except Unreachable as error:
+        problem, known = error.problems[0], snapshot.repositories()
+        match = closest(source.image.repository, known) if source.image.registry == NGC else None
+        guess = f"Did you mean {match}? " if match and source.snapshot is None else ""
+        message = f"{problem.message} Nothing is known here of {source.image}."
+        raise Unreachable(Problem(message, guess + problem.remedy)) from None
+    return answer, [tag for tag in classify(source.image.repository, answer.value) if tag.kind != "signature"]
+
+
+def _describe_chosen(source: Repository, tag: str, hardware: Hardware, listed: Answer) -> Answer:
+    try:
+        return source.describe(tag, hardware.arch)
+    except Unreachable:
+        return listed._replace(value=Description(None, (), Facts()))
+
+
+def _info(image: ImageRef, answer: Answer, hardware: Hardware, source: Repository) -> ImageInfo:
+    fields = {**answer.value._asdict(), **answer.value.facts._asdict()}
+    return ImageInfo(
+        image=image,
+        **{name: value for name, value in fields.items() if name in ImageInfo._fields},
+        fit=judge(answer.value.facts, answer.value.platforms, hardware),
+        source=answer.source,
+        as_of=answer.as_of,
+        notes=source.notes,
+    )
+
+
+def _with_nearest(error: NgcflowError, image: ImageRef, source: Repository) -> NgcflowError:
+    if image.digest or not image.tag:
+        return error
+    problem = error.problems[0]
+    if isinstance(error, Unreachable):
+        if not source.snapshot or not source.snapshot.lacks_for_good(image.tag):
+            return Unreachable(
+                problem._replace(message=f"{problem.message} Nothing is known here of {image}.")
+            )
+        problem = Problem(
+            f"{image.name} had no tag {image.tag} on {source.snapshot.as_of}, by the built-in snapshot."
+        )
+    remedy = f"See its tags with:  ngcflow tags {image.name}"
+    with suppress(Unreachable):
+        if near := candidates.nearest(image.tag, _classified(source)[1]):
+            remedy = f"The nearest are: {', '.join(near)}"
+    return NotFound(problem._replace(remedy=remedy))
+
+
+def _no_fit(image: ImageRef, hardware: Hardware, outcome: Outcome) -> NgcflowError:
+    fits = outcome.passed_over
+    if weaker := next((tag for tag, fit in fits.items() if fit.passes), None):
+        message = f"no release of {image} runs that well on {hardware}."
+        return NoFit(Problem(message, f"{weaker} runs as {fits[weaker].verdict}: leave out --fit."))
+    if unsure := next((tag for tag, fit in fits.items() if fit.verdict == "unknown"), None):
+        message = f"it is not known whether any release of {image} runs on {hardware}."
+        return Inconclusive(Problem(message, f"{unsure} is the newest that may. {fits[unsure].reason}"))
+    tags = list(fits)
+    ends = "\n".join(f"{tag}: {fits[tag].reason}" for tag in dict.fromkeys([tags[0], tags[-1]]))
+    return NoFit(Problem(f"no release of {image} runs on {hardware}.", ends))
+
+
+def _explain(info: ImageInfo, native: ImageRef | None, outcome: Outcome) -> list[Problem]:
+    notes = []
+    if outcome.passed_over:
+        tag, fit = list(outcome.passed_over.items())[-1]
+        notes.append(Problem(f"{tag} and later were passed over ({fit.verdict}). {fit.reason}"))
+    if info.fit.passes and info.fit.verdict != "native":
+        remedy = (
+            f"The newest native one is {native}, which --fit native selects."
+            if native
+            else "No release is native."
+        )
+        notes.append(Problem(f"{info.image.tag} fits as {info.fit.verdict}. {info.fit.reason}", remedy))
+    return notes

@@ -1,0 +1,1 @@
+"""Registries and the NGC catalog: the only package that uses the network."""

@@ -1,0 +1,67 @@
+"""Answers kept on disk. It only ever saves time: whatever is wrong with it counts as a miss."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import tempfile
+import time
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+FORMAT = 1
+
+
+class Cached(NamedTuple):
+    value: Any
+    saved: float
+
+    def is_fresh(self, lifetime: float) -> bool:
+        # A minute's grace for the clocks of machines that share a home.
+        return -60 <= time.time() - self.saved < lifetime
+
+
+def _path(key: str) -> str:
+    root = os.environ.get("XDG_CACHE_HOME", "")
+    root = root if os.path.isabs(root) else os.path.expanduser("~/.cache")
+    return os.path.join(root, "ngcflow", "catalog", _checksum(key) + ".json")
+
+
+def _checksum(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:32]
+
+
+def load(key: str) -> Cached | None:
+    with (
+        suppress(OSError, ValueError, LookupError, TypeError, RecursionError),
+        open(_path(key), "rb") as file,
+    ):
+        entry = json.load(file)
+        if entry["version"] == FORMAT and entry["checksum"] == _checksum(
+            [key, entry["saved"], entry["value"]]
+        ):
+            return Cached(entry["value"], entry["saved"])
+    return None
+
+
+def store(key: str, value: object) -> None:
+    """By a rename, so that readers see a whole entry without a lock. Private, as a repository may be."""
+    path, saved = _path(key), time.time()
+    entry = {
+        "version": FORMAT,
+        "key": key,
+        "saved": saved,
+        "value": value,
+        "checksum": _checksum([key, saved, value]),
+    }
+    with suppress(OSError):
+        os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+        descriptor, partial = tempfile.mkstemp(dir=os.path.dirname(path), suffix=".part")
+        try:
+            with open(descriptor, "w", encoding="utf-8") as file:
+                json.dump(entry, file)
+            os.replace(partial, path)
+        finally:
+            with suppress(FileNotFoundError):
+                os.unlink(partial)

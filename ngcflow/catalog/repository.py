@@ -1,0 +1,87 @@
+"""One repository's tags and images, from whichever source has them."""
+
+from __future__ import annotations
+
+import os
+import re
+import threading
+from typing import TYPE_CHECKING
+
+from ngcflow.catalog.manifests import Description
+from ngcflow.catalog.sources import HOUR, Answer, Sources
+from ngcflow.errors import InputError, Problem
+from ngcflow.image import snapshot
+from ngcflow.image.facts import Facts
+from ngcflow.image.reference import DOCKER_HUB, NGC, ImageRef, is_loopback
+
+if TYPE_CHECKING:
+    from ngcflow.catalog.registry import Registry
+
+_MIRROR = "NGCFLOW_REGISTRY_URL"
+
+
+class Repository:
+    def __init__(self, image: ImageRef, sources: Sources) -> None:
+        self.image = ImageRef(image.registry, image.repository)
+        self.snapshot = snapshot.of(image)
+        self._sources = sources
+        self._bases = _addresses(image.registry)
+        self._key = f"{self._bases[0]}/{image.repository}"
+        self._lock = threading.Lock()
+        self._client: Registry | None = None
+
+    @property
+    def notes(self) -> tuple[Problem, ...]:
+        return tuple(dict.fromkeys([*self._sources.notes, *(self._client.notes if self._client else ())]))
+
+    def tags(self) -> Answer:
+        """The value is a list of names."""
+        built_in = (
+            Answer(list(self.snapshot.tags), "snapshot", self.snapshot.as_of) if self.snapshot else None
+        )
+        return self._sources.answer(f"{self._key} tags", HOUR, lambda: self._registry().tags(), built_in)
+
+    def describe(self, reference: str, arch: str | None) -> Answer:
+        """The value is a Description of a tag or a digest."""
+        built_in = None
+        if self.snapshot and (entry := self.snapshot.entry(reference, arch)):
+            built_in = Answer(
+                Description(None, entry.platforms, entry.facts), "snapshot", self.snapshot.as_of
+            )
+        # With the fields' names in the key, a version that has other fields never reads these entries.
+        key = " ".join([self._key, reference, arch or "amd64", *Description._fields, *Facts._fields])
+        lifetime = 30 * 24 * HOUR if ":" in reference else HOUR
+        answer = self._sources.answer(
+            key, lifetime, lambda: self._registry().describe(reference, arch), built_in
+        )
+        digest, platforms, facts, *rest = _tuples(answer.value)
+        return answer._replace(value=Description(digest, platforms, Facts(*facts), *rest))
+
+    def _registry(self) -> Registry:
+        from ngcflow.catalog.registry import Registry
+
+        with self._lock:
+            if self._client is None:
+                transport = self._sources.transport
+                self._client = Registry(self.image, transport.first_to_answer(self._bases), transport)
+            return self._client
+
+
+def _tuples(value: object) -> tuple:  # type: ignore[type-arg]
+    assert isinstance(value, list | tuple)
+    return tuple(_tuples(item) if isinstance(item, list | tuple) else item for item in value)
+
+
+def _addresses(registry: str) -> list[str]:
+    """Where a registry may be, in the order to try."""
+    mirror = os.environ.get(_MIRROR, "").strip().rstrip("/").removesuffix("/v2") if registry == NGC else ""
+    if not mirror:
+        host = "registry-1.docker.io" if registry == DOCKER_HUB else registry
+        return [f"https://{host}", f"http://{host}"] if is_loopback(host) else [f"https://{host}"]
+    match = re.fullmatch(r"(?:(https?)://)?([\w.:\[\]-]+)(/[\w./-]*)?", mirror)
+    if not match or (match[1] == "http" and not is_loopback(match[2])):
+        message = f"{_MIRROR} is not a plain https:// address."
+        raise InputError(
+            Problem(message, "Write https://HOST[:PORT][/PATH], and log in with `docker login HOST`.")
+        )
+    return [mirror] if match[1] else [base + (match[3] or "") for base in _addresses(match[2])[:2]]

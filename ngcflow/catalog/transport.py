@@ -1,0 +1,206 @@
+"""HTTP with bounds: time-outs, retries, reply sizes, and redirects that carry no credentials."""
+
+from __future__ import annotations
+
+import json
+import os
+import queue
+import ssl
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from functools import partial
+from typing import Any, NamedTuple
+from urllib.parse import urljoin, urlsplit
+
+import requests
+
+from ngcflow.errors import Problem, ServiceError, Unreachable
+from ngcflow.image.reference import is_loopback
+from ngcflow.version import __version__
+
+MAX_BYTES = 32 << 20
+CONNECT_SECONDS, READ_SECONDS, REPLY_SECONDS = 5, 20, 60
+ATTEMPTS = 4
+LONGEST_PAUSE = 20
+_MAX_REDIRECTS = 5
+_WORTH_RETRYING = (429, 500, 502, 503, 504)
+
+
+class Reply(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+    url: str
+    redirected: bool = False
+
+    def json(self) -> dict[str, Any]:
+        """The body as an object, whatever its content type: nvcr.io has sent tokens as text."""
+        try:
+            value = json.loads(self.body)
+        except (ValueError, RecursionError):
+            value = None
+        if not isinstance(value, dict):
+            remedy = "A proxy or a login page may be in the way."
+            raise Unreachable(Problem(f"{host_of(self.url)} did not answer with JSON.", remedy))
+        return value
+
+
+def host_of(url: str) -> str:
+    """With its port, and never with a password."""
+    return urlsplit(url).netloc.rpartition("@")[2].lower()
+
+
+def is_safe_step(origin: str, url: str) -> bool:
+    """Whether `origin` may send us on to `url`: by HTTPS, or from this machine to this machine."""
+    try:
+        scheme, host = urlsplit(url).scheme, host_of(url)
+    except ValueError:
+        return False
+    return bool(host) and (
+        scheme == "https" or (scheme == "http" and is_loopback(host) and is_loopback(host_of(origin)))
+    )
+
+
+class Transport:
+    def __init__(self, patience: float | None = None) -> None:
+        """`patience` bounds the seconds until the first reply, for when another answer is at hand."""
+        self._patience = patience
+        self._session = requests.Session()
+        self._session.headers["User-Agent"] = f"ngcflow/{__version__}"
+
+    def get(
+        self, url: str, headers: Mapping[str, str] | None = None, form: Mapping[str, str] | None = None
+    ) -> Reply:
+        """GET, or POST a `form`."""
+        reply = self._with_retries(url, dict(headers or {}), form)
+        plain = {name: value for name, value in (headers or {}).items() if name != "Authorization"}
+        for _ in range(_MAX_REDIRECTS):
+            if reply.status not in (301, 302, 303, 307, 308) or "Location" not in reply.headers:
+                return reply
+            location = reply.headers["Location"]
+            target = location if "://" in location else urljoin(reply.url, location)
+            if not is_safe_step(reply.url, target):
+                raise ServiceError(
+                    Problem(f"{host_of(reply.url)} redirects to an address that is not HTTPS.")
+                )
+            reply = self._with_retries(target, plain, None)._replace(redirected=True)
+        raise ServiceError(Problem(f"{host_of(url)} redirects more than {_MAX_REDIRECTS} times."))
+
+    def first_to_answer(self, bases: list[str]) -> str:
+        """Of a registry's HTTPS and plain addresses on this machine, the one that it speaks."""
+        for base in bases[:-1]:
+            with suppress(requests.RequestException, OSError):
+                self._in_time(partial(self._once, f"{base}/v2/", {}, None), base)
+                return base
+        return bases[-1]
+
+    def _with_retries(self, url: str, headers: dict[str, str], form: Mapping[str, str] | None) -> Reply:
+        attempt = 0
+        while True:
+            attempt += 1
+            pause = 0.25 * 2**attempt
+            try:
+                reply = self._in_time(partial(self._once, url, headers, form), url)
+            except (requests.RequestException, OSError, ValueError) as error:
+                final = self._patience or isinstance(error, requests.exceptions.SSLError | ValueError)
+                if final or attempt >= (2 if isinstance(error, requests.Timeout) else ATTEMPTS):
+                    raise _unreachable(url, error) from None
+            else:
+                if reply.status not in _WORTH_RETRYING:
+                    return reply
+                pause = _retry_after(reply) or pause
+                if attempt == ATTEMPTS or pause > LONGEST_PAUSE:
+                    raise _overloaded(reply)
+            time.sleep(pause)
+
+    def _in_time(self, send: Callable[[], Reply], url: str) -> Reply:
+        """In a thread, as no time-out of requests covers a name lookup or a reply that only trickles."""
+        outcomes: queue.SimpleQueue[Reply | BaseException] = queue.SimpleQueue()
+
+        def work() -> None:
+            try:
+                outcomes.put(send())
+            except BaseException as error:
+                outcomes.put(error)
+
+        threading.Thread(target=work, daemon=True).start()
+        try:
+            outcome = outcomes.get(timeout=self._patience or REPLY_SECONDS)
+        except queue.Empty:
+            raise requests.Timeout(url) from None
+        if isinstance(outcome, BaseException):
+            raise outcome
+        self._patience = None
+        return outcome
+
+    def _once(self, url: str, headers: dict[str, str], form: Mapping[str, str] | None) -> Reply:
+        host = host_of(url)
+        with self._session.request(
+            "POST" if form else "GET",
+            url,
+            headers=headers,
+            data=form,
+            auth=lambda request: request,  # or requests would add a password from ~/.netrc
+            proxies={"no_proxy": urlsplit(url).hostname or ""} if is_loopback(host) else None,
+            verify=_authorities(host),
+            timeout=(CONNECT_SECONDS, READ_SECONDS),
+            allow_redirects=False,
+            stream=True,
+        ) as response:
+            body = bytearray()
+            for chunk in response.iter_content(1 << 16):
+                body += chunk
+                if len(body) > MAX_BYTES:
+                    raise ServiceError(Problem(f"{host} sent a reply of over {MAX_BYTES >> 20} MiB."))
+            return Reply(response.status_code, response.headers, bytes(body), url)
+
+
+def _authorities(host: str) -> str | bool:
+    for name in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR"):
+        if path := os.environ.get(name):
+            if not os.path.exists(path):
+                raise Unreachable(
+                    Problem(f"{name} names {path}, which does not exist.", "Correct or unset it.")
+                )
+            return path
+    # The system's store has the site's own authority, which the one that comes with requests lacks.
+    candidates = (f"/etc/docker/certs.d/{host}/ca.crt", ssl.get_default_verify_paths().cafile)
+    return next((path for path in candidates if path and os.path.isfile(path)), True)
+
+
+def _retry_after(reply: Reply) -> float | None:
+    text = reply.headers.get("Retry-After", "").strip()
+    try:
+        return (
+            float(int(text))
+            if text.isdigit()
+            else max(parsedate_to_datetime(text).timestamp() - time.time(), 0)
+        )
+    except (ValueError, OverflowError):
+        return None
+
+
+def _overloaded(reply: Reply) -> Unreachable:
+    wait = _retry_after(reply)
+    remedy = f"Try again in {wait:.0f} seconds." if wait else "Try again later."
+    what = "is limiting requests" if reply.status == 429 else "is failing"
+    return Unreachable(Problem(f"{host_of(reply.url)} {what} (HTTP {reply.status}).", remedy))
+
+
+def _unreachable(url: str, error: Exception) -> Unreachable:
+    """In our own words: those of requests hold whole addresses, with a proxy's password or a signature."""
+    host = host_of(url)
+    if isinstance(error, requests.exceptions.SSLError):
+        remedy = "If your site has its own authority, name its certificate in SSL_CERT_FILE."
+        return Unreachable(Problem(f"{host} could not be verified by TLS.", remedy))
+    if isinstance(error, requests.exceptions.ProxyError):
+        return Unreachable(
+            Problem(f"the proxy did not connect to {host}.", "Check HTTPS_PROXY and NO_PROXY.")
+        )
+    what = "did not answer in time" if isinstance(error, requests.Timeout) else "cannot be reached"
+    return Unreachable(
+        Problem(f"{host} {what}.", "Check the network, and HTTPS_PROXY if your site has a proxy.")
+    )

@@ -1,0 +1,73 @@
+"""The built-in record of NGC's main repositories, for machines that cannot reach it: a JSON file for each."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, NamedTuple
+
+from ngcflow.image.facts import Facts
+from ngcflow.image.reference import NGC, ImageRef
+
+FOLDER = os.path.dirname(__file__)
+FORMAT = 1
+
+
+class Entry(NamedTuple):
+    platforms: tuple[str, ...]
+    facts: Facts
+
+
+class Snapshot(NamedTuple):
+    as_of: str
+    tags: Mapping[str, Any]
+    later: Mapping[str, Any]
+    """Facts about tags that came out after `as_of`, and so are not listed."""
+
+    def entry(self, tag: str | None, arch: str | None) -> Entry | None:
+        row = self.tags.get(tag or "") or self.later.get(tag or "")
+        if row is None:
+            return None
+        by_arch = row.get("facts", {})
+        facts: dict[str, Any] = by_arch.get(arch or "amd64") or next(iter(by_arch.values()), {})
+        return Entry(tuple(f"linux/{name}" for name in row.get("archs", ())), Facts(**facts))
+
+    def lacks_for_good(self, tag: str) -> bool:
+        """Whether an unlisted tag's month was over when the list was made."""
+        month = re.match(r"[0-9]{2}\.[0-9]{2}", tag)
+        months = [name[:5] for name in self.tags if re.match(r"[0-9]{2}\.[0-9]{2}", name)]
+        return tag not in self.tags and month is not None and month[0] < max(months, default="")
+
+
+def file_name(repository: str) -> str:
+    return repository.replace("/", "+") + ".json"
+
+
+def repositories() -> list[str]:
+    names = (name.removesuffix(".json") for name in os.listdir(FOLDER) if name.endswith(".json"))
+    return sorted(name.replace("+", "/") for name in names)
+
+
+def of(image: ImageRef) -> Snapshot | None:
+    return _load(image.repository) if image.registry == NGC and image.repository in repositories() else None
+
+
+@cache
+def _load(repository: str) -> Snapshot:
+    with open(os.path.join(FOLDER, file_name(repository)), encoding="utf-8") as file:
+        data = json.load(file)
+    return Snapshot(data["as_of"], data["tags"], data.get("later", {}))
+
+
+def dump(as_of: str, tags: Mapping[str, Any], later: Mapping[str, Any] | None = None) -> str:
+    """One tag a line, so that a change can be reviewed."""
+
+    def rows(entries: Mapping[str, Any]) -> str:
+        lines = (f"{json.dumps(tag)}: {json.dumps(entries[tag])}" for tag in sorted(entries))
+        return "{\n" + ",\n".join(lines) + "\n}"
+
+    extra = f', "later": {rows(later)}' if later else ""
+    return f'{{"version": {FORMAT}, "as_of": "{as_of}", "tags": {rows(tags)}{extra}}}\n'

@@ -1,0 +1,3 @@
+"""The release, where the build and the code both find it."""
+
+__version__ = "0.1.0"
