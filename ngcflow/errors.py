@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 
 def printable(text: str) -> str:
@@ -11,14 +11,15 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
-def closest(word: str, choices: Iterable[str]) -> str | None:
+def closest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> str | None:
     """The choice that `word` is probably a misspelling of."""
     from difflib import get_close_matches
 
-    return next(iter(get_close_matches(word.lower(), list(choices), n=1, cutoff=0.7)), None)
+    return next(iter(get_close_matches(word.lower(), list(choices), n=1, cutoff=cutoff)), None)
 
 
-class Problem(NamedTuple):
+@dataclass(frozen=True)
+class Problem:
     """One fault, or one note, about the user's input."""
 
     message: str

@@ -2,6 +2,6 @@ failed=0 stopped=''
 for NGCFLOW_INDEX in {{indices}}; do
   supervise task
   ((failed)) || failed=$status
-  [[ ! $stopped ]] || exit $((status ? status : 143))
+  [[ ! $stopped ]] || { failed=$((status ? status : 143)); break; }
 done
-exit "$failed"
+{{before_exit}}exit "$failed"

@@ -15,4 +15,4 @@ while ((${#children[@]})); do
     ((status || code == 0)) || { status=$code SECONDS=0; signal_all TERM; }
   done
 done
-exit "$status"
+{{before_exit}}exit "$status"

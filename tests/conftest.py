@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 LAB = os.environ.get("NGCFLOW_LAB")
+_THE_USERS = (
+    r"NGCFLOW_(SITE|OFFLINE|REGISTRY_URL|SECRETS)|NGC_.*|(?i:.*_proxy)|.*_CA_BUNDLE|SSL_CERT_.*"
+    r"|REGISTRY_AUTH_FILE|XDG_RUNTIME_DIR|ENROOT_CONFIG_PATH|DOCKER_CONFIG|(APPTAINER|SINGULARITY)_(DOCKER|CONFIG).*"
+)
 
 
 def pytest_report_header():
@@ -17,7 +22,8 @@ def pytest_report_header():
 
 
 def pytest_ignore_collect(collection_path):
-    return True if collection_path.name == "engines" and not LAB else None
+    wanted = {"engines": LAB, "live": os.environ.get("NGCFLOW_LIVE")}
+    return None if wanted.get(collection_path.name, True) else True
 
 
 @pytest.hookimpl(wrapper=True)
@@ -32,7 +38,12 @@ def pytest_runtest_makereport():
 
 @pytest.fixture(autouse=True)
 def _own_settings(monkeypatch, tmp_path):
-    monkeypatch.delenv("NGCFLOW_SITE", raising=False)
+    """None of the user's sites, keys or caches, and no way out to a real registry."""
+    for name in [name for name in os.environ if re.fullmatch(_THE_USERS, name)]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("https_proxy", "http://127.0.0.1:9")
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.setenv("XDG_CONFIG_DIRS", str(tmp_path / "system"))
     monkeypatch.chdir(tmp_path)

@@ -50,7 +50,9 @@ def test_an_image_needs_no_file_and_stdin_is_one(tmp_path):
         (["pytorch", "--time", "90"], "--time: time: "),
         (["pytorch", "--set", "gpus"], "KEY=VALUE"),
         (["pytorch", "--set", "gpus.x=1"], "found a mapping"),
-        (["pytorch", "--image", "r.io/a:latest"], "--allow-floating"),
+        (["pytorch", "--set", "mounts=[${HOME}/a:/a]"], "not valid YAML"),
+        (["pytorch", "--set", 'command=[python, "a.py]'], "not valid YAML"),
+        (["me:canary@nvcr.io/a:1"], "password"),
         (["pytorch", "-o", "no/such/folder"], "cannot write"),
     ],
 )
@@ -58,6 +60,18 @@ def test_bad_arguments(arguments, words):
     result = run("render", *arguments)
     assert (result.exit_code, result.stdout) == (2, "")
     assert words in result.stderr
+    assert "canary" not in result.stderr
+
+
+def test_a_refused_tag_alone_is_a_negative_answer():
+    result = run("render", "--image", "r.io/a:latest")
+    assert (result.exit_code, result.stdout, "--allow-floating" in result.stderr) == (1, "", True)
+    assert run("render", "--image", "r.io/a:latest", "--allow-floating").exit_code == 0
+
+
+def test_closed_stdin_is_no_traceback():
+    for command in ("render", "ref"):
+        assert run_process("-m", "ngcflow", command, "-", preexec_fn=lambda: os.close(0)).returncode == 2
 
 
 def test_a_written_script_is_executable_and_never_replaces_its_input():
@@ -70,8 +84,8 @@ def test_a_written_script_is_executable_and_never_replaces_its_input():
 
 
 def test_init_starts_a_file_that_renders_and_loses_nothing():
-    assert (run("init").stdout, run("init", "dgx2").stdout) == ("workload.yaml\n", "site.yaml\n")
-    assert "#PBS -q qdgx" in run("render", "workload.yaml", "--site", "site.yaml").stdout
+    assert (run("init").stdout, run("init", "bcm-slurm").stdout) == ("workload.yaml\n", "site.yaml\n")
+    assert "--partition=defq" in run("render", "workload.yaml", "--site", "site.yaml").stdout
     assert run("init", "jupyter").exit_code == 2
     assert "torchrun" in Path("workload.yaml").read_text()
     assert run("init", "jupyter", "--force").exit_code == 0

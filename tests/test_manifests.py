@@ -1,6 +1,9 @@
 import os
 
-from tests.helpers import faults, objects, render, write
+import yaml
+
+import ngcflow
+from tests.helpers import IMAGE, faults, objects, render, write
 
 
 def pod_of(**fields):
@@ -88,3 +91,26 @@ def test_big_or_missing_code_is_refused():
     write("src/weights", "x" * 2**20)
     assert "weights takes it over" in faults("k8s", code="src")[0].message
     assert "cannot read" in faults("k8s", code="nowhere")[0].message
+
+
+def test_a_patch_keeps_text_where_kubernetes_needs_it():
+    patch = """
+        spec:
+          ttlSecondsAfterFinished: 60
+          template:
+            spec:
+              hostIPC: true
+              containers: [{name: main, env: [{name: N, value: 1}, {name: A, valueFrom: {}}]}]
+    """
+    write("site.yaml", f"kubernetes:\n    patch:{patch}")
+    changes = {"kubernetes.patch.spec.template.spec.nodeSelector.nvidia.com/gpu.present": "true"}
+    workload = ngcflow.load_workload({"image": IMAGE, "env": {"A": "x"}}, overrides=changes)
+    spec = yaml.safe_load(ngcflow.render_workload(workload, "site.yaml", target="pod").text)["spec"]
+    assert (spec["hostIPC"], spec["nodeSelector"]) == (True, {"nvidia.com/gpu.present": "true"})
+    assert spec["containers"][0]["env"][-2:] == [{"name": "A", "valueFrom": {}}, {"name": "N", "value": "1"}]
+    assert "ttlSecondsAfterFinished" not in spec
+
+
+def test_code_too_big_for_a_plain_apply_says_so():
+    write("src/a.json", '"<a>",\n' * 20_000)
+    assert "--server-side" in str(render("k8s", code="src").notes[0])

@@ -99,7 +99,16 @@ def test_other_bad_references(text):
         parse_image(text)
 
 
-@pytest.mark.parametrize("text", ["docker://$oauthtoken:canary@nvcr.io/a:1", "me:can/ary@nvcr.io#a:1"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "docker://$oauthtoken:canary@nvcr.io/a:1",
+        "me:can/ary@nvcr.io#a:1",
+        "docker://u:canary@nvcr.io",
+        "docker login -p canary r.io",
+        "nvapi-canary",
+    ],
+)
 def test_a_password_is_never_repeated(text):
     result = run("ref", text)
     assert (result.exit_code, "ary" in result.output, "password" in result.output) == (2, False, True)

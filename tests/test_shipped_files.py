@@ -59,7 +59,7 @@ def test_a_recipe_fits_its_schema_and_renders_everywhere(recipe):
         if recipe.kind == "site":
             assert (
                 IMAGE.partition("/")[2]
-                in ngcflow.render_workload({"image": IMAGE, "command": "x"}, fields).text
+                in ngcflow.render_workload({"image": IMAGE, "command": "x"}, fields, force=True).text
             )
             continue
         site = {"kubernetes": {"host_paths": True}}

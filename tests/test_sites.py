@@ -64,7 +64,7 @@ def test_a_site_is_never_taken_from_the_current_folder(monkeypatch):
 
 def test_the_default_site_comes_from_the_environment(monkeypatch):
     monkeypatch.setenv("NGCFLOW_SITE", "dgx2")
-    assert run_json("render", "--image", IMAGE)["target"] == "pbs"
+    assert run_json("render", "dgx2-resnet")["target"] == "pbs"
 
 
 def test_extends_by_path_keeps_each_files_folder_and_lines(tmp_path):
@@ -99,3 +99,57 @@ def test_a_workload_replaces_a_sites_mount_and_variable():
     site = {"mounts": ["/site:/data"], "env": {"TOKEN": "site"}}
     text = render(site=site, mounts=["/mine:/data"], secrets=["TOKEN"]).text
     assert ("/site" in text, "TOKEN=site" in text, "source=/mine" in text) == (False, False, True)
+
+
+@pytest.mark.parametrize(
+    ("target", "block", "option", "fields"),
+    [
+        ("pyxis", "slurm", "--time=01:00:00", {"time": "8h"}),
+        ("pyxis", "slurm", "--mem=0", {"memory": "64G"}),
+        ("pyxis", "slurm", "-p other", {"slurm": {"partition": "mine"}}),
+        ("pbs", "pbs", "-l walltime=01:00:00", {"time": "8h"}),
+        ("docker", "docker", "--shm-size=3g", {"shm": "2G"}),
+        ("podman", "podman", "-e A=site", {"env": {"A": "mine"}}),
+    ],
+)
+def test_a_field_wins_over_the_sites_option_with_a_note(target, block, option, fields):
+    site = {block: {"options": [option]}}
+    assert option in render(target, site).text
+    artifact = render(target, site, **fields)
+    assert (option in artifact.text, "is left out" in artifact.notes[0].message) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("target", "option"), [("pyxis", "--time=99:00:00"), ("pbs", "-l walltime=99:00:00")]
+)
+def test_an_option_cannot_get_round_the_time_limit(target, option):
+    options = {"options": [option]}
+    (problem,) = faults(target, {"max_time": "1h"}, slurm=options, pbs=options)
+    assert problem.remedy == "Use the field time."
+
+
+@pytest.mark.parametrize(
+    ("site", "fields", "words"),
+    [
+        (SITE, {"slurm": {"partition": "odl"}}, 'Did you mean "old"?'),
+        (SITE, {"slurm": {"partition": "new,old"}}, "not checked"),
+        ({"env": {"HF_TOKEN": "x"}}, {}, "looks like a secret"),
+        ({"pbs": {"queue": "q"}}, {}, "Add scheduler: pbs"),
+    ],
+)
+def test_likely_mistakes_get_a_note(site, fields, words):
+    (note,) = render(site=site, **fields).notes
+    assert words in str(note)
+
+
+@pytest.mark.parametrize(
+    ("target", "site", "fields"),
+    [
+        ("pyxis", None, {"command": None, "comand": "x"}),
+        (None, {"scheduler": "slrum"}, {"nodes": 2}),
+        (None, {"extends": "bcm-slrum"}, {"nodes": 2}),
+        ("k8s", {"kubernetes": {"volumes": {"/data": {"pvc": "Bad_Name"}}}}, {"mounts": ["/data/x"]}),
+    ],
+)
+def test_one_fault_brings_no_others_in_its_wake(target, site, fields):
+    assert len(faults(target, site, **fields)) == 1

@@ -49,6 +49,10 @@ CLAIM = {"kubernetes": {"volumes": {"/": {"pvc": "all"}}}}
         ("k8s", {"array": "1-3", "output": "/runs/{index}", **CLAIM}, "array: 0-2"),
         ("k8s", {"gpus": "z9:1"}, "gpu_products"),
         ("k8s", {"kubernetes": {"patch": {"spec": {"nodeSelector": {}}}}}, "spec.template.spec"),
+        ("k8s pod", {"kubernetes": {"patch": {"metadata": {"namespace": "x"}}}}, "kubernetes.namespace"),
+        ("pod", {"kubernetes": {"patch": {"spec": {"containers": [{"tty": True}]}}}}, "name: main"),
+        ("pbs", {"pbs": {"options": ["-l select=4"]}}, "field nodes"),
+        ("docker", {"ports": [80, "80:90"]}, "Change one"),
         ("pod", {"array": "0-3"}, "k8s"),
     ],
 )
@@ -114,8 +118,8 @@ def test_the_site_decides_how_slurm_is_asked_for_gpus(style, expected):
 
 
 def test_a_model_that_the_site_lacks_is_an_error_where_it_cannot_be_asked_for():
-    assert render(site="dgx2", gpus="v100:2").notes == ()
-    assert "the site has V100" in faults(site="dgx2", gpus="h100:2")[0].message
+    assert render(site="dgx2", image="r.io/a:1", gpus="v100:2").notes == ()
+    assert "the site has V100" in faults(site="dgx2", image="r.io/a:1", gpus="h100:2")[0].message
 
 
 def test_pbs_directives():
@@ -168,7 +172,7 @@ def varied_scripts():
         "code": "/code/é",
         "output": "~/runs/{name}-{id}/{index}",
         "home": "${SCRATCH}/home",
-        "mounts": ["/data:/data:ro"],
+        "mounts": ["/data:/data:ro", "/a\u201cb/$USER:/code/x"],
         "pass_env": ["A", "B"],
         "secrets": ["TOKEN"],
         "array": "1-4",
@@ -182,6 +186,7 @@ def varied_scripts():
     for scheduler, runtime in [*pairs, ("slurm", "pyxis")]:
         pair, nodes = {"scheduler": scheduler, "runtime": runtime}, 1 if scheduler == "local" else 2
         yield render(site=pair)
+        yield render(site=pair, nodes=nodes, env={"MASTER_PORT": 1, "MASTER_ADDR": "a"}, memory="1G")
         yield render(
             site=pair, command="echo \"$A\" 'b'\ncat <<END\nEND", gpus="device=0" if nodes == 1 else 0
         )

@@ -11,7 +11,7 @@ END
 
 # Runs a command and passes signals on to it. Its exit code is left in $status.
 supervise() {
-  "$@" <&0 &
+  "$@" &
   local child=$! waiting=yes
   trap 'waiting=yes stopped=yes; kill -TERM "$child" 2>/dev/null || true' TERM INT HUP
   trap 'waiting=yes; kill -USR1 "$child" 2>/dev/null || true' USR1

@@ -10,7 +10,7 @@ set -euo pipefail
 
 # Starts each task in the container, with the variables that cannot be set from outside.
 read -r -d '' prologue <<'END' || true
-unset XDG_CONFIG_HOME ENROOT_CONFIG_PATH http_proxy https_proxy no_proxy
+unset XDG_CONFIG_HOME ENROOT_CONFIG_PATH NGC_API_KEY https_proxy HTTPS_PROXY no_proxy NO_PROXY
 export HOME=/userhome && mkdir -p "$HOME"
 export PET_NODE_RANK="$SLURM_NODEID"
 exec "$@"
@@ -31,18 +31,19 @@ variables=(
   'OMPI_MCA_plm=^slurm' 'OMPI_MCA_ras=^slurm'  # an mpirun in the image has no srun to call
 )
 names=$(IFS=,; echo "${variables[*]%%=*}")
+for_enroot=HOME,USER,XDG_CONFIG_HOME,ENROOT_CONFIG_PATH,NGC_API_KEY,https_proxy,HTTPS_PROXY,no_proxy,NO_PROXY
 
 options=(
-  --kill-on-bad-exit=1       # one failed task ends the job
+  --kill-on-bad-exit=1           # one failed task ends the job
   --ntasks-per-node=1
   '--container-image=nvcr.io#nvidia/pytorch:25.06-py3'
-  "--export=$names,HOME,USER,XDG_CONFIG_HOME,ENROOT_CONFIG_PATH,http_proxy,https_proxy,no_proxy"  # other host variables stay out
-  "--container-env=$names"   # these win over the image's
+  "--export=$names,$for_enroot"  # other host variables stay out
+  "--container-env=$names"       # these win over the image's
   --container-mounts=/path/to/examples/train:/code
-  --no-container-mount-home  # ~/.local would shadow the image
+  --no-container-mount-home      # ~/.local would shadow the image
   --no-container-remap-root
   --container-writable
-  --container-entrypoint     # Pyxis would skip it
+  --container-entrypoint         # Pyxis would skip it
   --container-workdir=/code
 )
 

@@ -10,7 +10,7 @@ set -euo pipefail
 
 # Runs a command and passes signals on to it. Its exit code is left in $status.
 supervise() {
-  "$@" <&0 &
+  "$@" &
   local child=$! waiting=yes
   trap 'waiting=yes stopped=yes; kill -TERM "$child" 2>/dev/null || true' TERM INT HUP
   trap 'waiting=yes; kill -USR1 "$child" 2>/dev/null || true' USR1
@@ -45,6 +45,7 @@ master_port=$((20000 + SLURM_JOB_ID % 10000)) # differs between the jobs on a no
 # What each task does on its node.
 task() {
   set -euo pipefail
+
   # Scratch space on this node, removed at the end.
   scratch=$(mktemp -d "${TMPDIR:-/tmp}/ngcflow.XXXXXXXX")
   trap 'chmod -R u+w "$scratch" 2>/dev/null || true; rm -rf "$scratch" || true' EXIT
@@ -77,7 +78,6 @@ task() {
   exit "$status"
 }
 
-export master_addr master_port image NGCFLOW_JOB_ID
+shared=$(declare -p image NGCFLOW_JOB_ID master_addr master_port; declare -f supervise task)
 trap : TERM # Slurm signals the tasks itself; ending this shell would cut their time to stop
-srun --export=ALL --kill-on-bad-exit=1 --ntasks-per-node=1 \
-  bash -c "$(declare -f supervise task); task"
+srun --export=ALL --kill-on-bad-exit=1 --ntasks-per-node=1 bash -c "$shared; task"

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, fields, replace
 
 from ngcflow.api.workloads import load_site
 from ngcflow.catalog import candidates, search
@@ -41,7 +40,8 @@ __all__ = [
 ]
 
 
-class SearchResult(NamedTuple):
+@dataclass(frozen=True)
+class SearchResult:
     """The containers that match a search."""
 
     listings: tuple[Listing, ...]
@@ -50,7 +50,8 @@ class SearchResult(NamedTuple):
     notes: tuple[Problem, ...] = ()
 
 
-class TagList(NamedTuple):
+@dataclass(frozen=True)
+class TagList:
     """A repository's tags, newest first."""
 
     repository: str
@@ -60,7 +61,8 @@ class TagList(NamedTuple):
     notes: tuple[Problem, ...] = ()
 
 
-class ImageInfo(NamedTuple):
+@dataclass(frozen=True)
+class ImageInfo:
     """What is known of an image, and how it fits. None is "not known"."""
 
     image: ImageRef
@@ -183,9 +185,9 @@ def resolve_image(
     chosen = replace(source.image, tag=outcome.chosen, digest=answer.value.digest if digest else None)
     info = _info(chosen, answer, hardware, source)
     if listed.as_of < info.as_of and listed.source != "registry":
-        info = info._replace(source=listed.source, as_of=listed.as_of)
+        info = replace(info, source=listed.source, as_of=listed.as_of)
     native = replace(source.image, tag=outcome.native) if outcome.native else None
-    return info._replace(newest_native=native, notes=(*info.notes, *_explain(info, native, outcome)))
+    return replace(info, newest_native=native, notes=(*info.notes, *_explain(info, native, outcome)))
 
 
 def _image(image: str | ImageRef) -> ImageRef:
@@ -221,10 +223,10 @@ def _describe_chosen(source: Repository, tag: str, hardware: Hardware, listed: A
 
 
 def _info(image: ImageRef, answer: Answer, hardware: Hardware, source: Repository) -> ImageInfo:
-    fields = {**answer.value._asdict(), **answer.value.facts._asdict()}
+    known = {**answer.value._asdict(), **answer.value.facts._asdict()}
     return ImageInfo(
         image=image,
-        **{name: value for name, value in fields.items() if name in ImageInfo._fields},
+        **{field.name: known[field.name] for field in fields(ImageInfo) if field.name in known},
         fit=judge(answer.value.facts, answer.value.platforms, hardware),
         source=answer.source,
         as_of=answer.as_of,
@@ -239,7 +241,7 @@ def _with_nearest(error: NgcflowError, image: ImageRef, source: Repository) -> N
     if isinstance(error, Unreachable):
         if not source.snapshot or not source.snapshot.lacks_for_good(image.tag):
             return Unreachable(
-                problem._replace(message=f"{problem.message} Nothing is known here of {image}.")
+                replace(problem, message=f"{problem.message} Nothing is known here of {image}.")
             )
         problem = Problem(
             f"{image.name} had no tag {image.tag} on {source.snapshot.as_of}, by the built-in snapshot."
@@ -248,7 +250,7 @@ def _with_nearest(error: NgcflowError, image: ImageRef, source: Repository) -> N
     with suppress(Unreachable):
         if near := candidates.nearest(image.tag, _classified(source)[1]):
             remedy = f"The nearest are: {', '.join(near)}"
-    return NotFound(problem._replace(remedy=remedy))
+    return NotFound(replace(problem, remedy=remedy))
 
 
 def _no_fit(image: ImageRef, hardware: Hardware, outcome: Outcome) -> NgcflowError:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from importlib import import_module
 from typing import TypeVar
 
@@ -61,7 +62,7 @@ def render_source(
         try:
             return step()
         except InputError as error:
-            findings.errors += (problem._replace(source=problem.source or flag) for problem in error.problems)
+            findings.errors += (replace(problem, source=problem.source or flag) for problem in error.problems)
             return None
 
     workload = attempt(
@@ -89,7 +90,7 @@ def render_source(
         artifact = _render(plan, findings)
     findings.raise_errors()
     assert artifact
-    return artifact._replace(notes=tuple(findings.notes))
+    return replace(artifact, notes=tuple(findings.notes))
 
 
 def _site(source: Source, findings: Findings) -> Site:

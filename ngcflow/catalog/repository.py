@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import threading
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ngcflow.catalog.manifests import Description
 from ngcflow.catalog.sources import HOUR, Answer, Sources
@@ -28,6 +28,7 @@ class Repository:
         self._bases = _addresses(image.registry)
         self._key = f"{self._bases[0]}/{image.repository}"
         self._lock = threading.Lock()
+        self._described: dict[tuple[str, str | None], Answer] = {}
         self._client: Registry | None = None
 
     @property
@@ -43,6 +44,11 @@ class Repository:
 
     def describe(self, reference: str, arch: str | None) -> Answer:
         """The value is a Description of a tag or a digest."""
+        if (reference, arch) not in self._described:
+            self._described[reference, arch] = self._describe(reference, arch)
+        return self._described[reference, arch]
+
+    def _describe(self, reference: str, arch: str | None) -> Answer:
         built_in = None
         if self.snapshot and (entry := self.snapshot.entry(reference, arch)):
             built_in = Answer(
@@ -67,7 +73,7 @@ class Repository:
             return self._client
 
 
-def _tuples(value: object) -> tuple:  # type: ignore[type-arg]
+def _tuples(value: object) -> tuple[Any, ...]:
     assert isinstance(value, list | tuple)
     return tuple(_tuples(item) if isinstance(item, list | tuple) else item for item in value)
 
@@ -78,7 +84,7 @@ def _addresses(registry: str) -> list[str]:
     if not mirror:
         host = "registry-1.docker.io" if registry == DOCKER_HUB else registry
         return [f"https://{host}", f"http://{host}"] if is_loopback(host) else [f"https://{host}"]
-    match = re.fullmatch(r"(?:(https?)://)?([\w.:\[\]-]+)(/[\w./-]*)?", mirror)
+    match = re.fullmatch(r"(?:(https?)://)?((?:[\w.-]+|\[[\w:]+\])(?::[0-9]{1,5})?)(/[\w./-]*)?", mirror)
     if not match or (match[1] == "http" and not is_loopback(match[2])):
         message = f"{_MIRROR} is not a plain https:// address."
         raise InputError(

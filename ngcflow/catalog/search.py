@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from typing import Any, NamedTuple
+from dataclasses import asdict, dataclass, fields
+from typing import Any
 from urllib.parse import quote
 
 from ngcflow.catalog.sources import HOUR, Answer, Sources
@@ -16,7 +17,8 @@ _PAGE_SIZE = 100
 MAX_RESULTS = 1000
 
 
-class Listing(NamedTuple):
+@dataclass(frozen=True)
+class Listing:
     """A container in the catalog."""
 
     repository: str
@@ -34,13 +36,13 @@ def search(text: str, limit: int, sources: Sources) -> Answer:
     known = [ImageRef(NGC, name) for name in snapshot.repositories() if all(word in name for word in words)]
     dates = [record.as_of for record in map(snapshot.of, known) if record]
     built_in = (
-        Answer([Listing(image.name, public=True) for image in known], "snapshot", min(dates))
+        Answer([{"repository": image.name, "public": True} for image in known], "snapshot", min(dates))
         if known
         else None
     )
-    key = json.dumps([_URL, text, limit, Listing._fields])
-    answer = sources.answer(key, HOUR, lambda: _fetch(text, limit, sources), built_in)
-    return answer._replace(value=[Listing(*row) for row in answer.value[:limit]])
+    key = json.dumps([_URL, text, limit, [field.name for field in fields(Listing)]])
+    answer = sources.answer(key, HOUR, lambda: list(map(asdict, _fetch(text, limit, sources))), built_in)
+    return answer._replace(value=[Listing(**row) for row in answer.value[:limit]])
 
 
 def _fetch(text: str, limit: int, sources: Sources) -> list[Listing]:

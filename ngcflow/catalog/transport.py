@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from functools import partial
+from time import sleep
 from typing import Any, NamedTuple
 from urllib.parse import urljoin, urlsplit
 
@@ -114,7 +115,7 @@ class Transport:
                 pause = _retry_after(reply) or pause
                 if attempt == ATTEMPTS or pause > LONGEST_PAUSE:
                     raise _overloaded(reply)
-            time.sleep(pause)
+            sleep(pause)
 
     def _in_time(self, send: Callable[[], Reply], url: str) -> Reply:
         """In a thread, as no time-out of requests covers a name lookup or a reply that only trickles."""

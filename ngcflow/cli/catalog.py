@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
 import click
@@ -54,7 +55,7 @@ def search(text: tuple[str, ...], as_json: bool, **options: Any) -> None:
     result = catalog.search_catalog(" ".join(text), **options)
     print_notes(result.notes)
     if as_json:
-        listings = [listing._asdict() for listing in result.listings]
+        listings = [asdict(listing) for listing in result.listings]
         print_json({"results": listings, "source": result.source, "as_of": result.as_of})
     elif result.listings:
         rows = ([item.repository, item.latest_tag or "", item.title] for item in result.listings)
@@ -153,10 +154,10 @@ def inspect(image: str, as_json: bool, **options: Any) -> None:
 
 
 def _fields(info: catalog.ImageInfo) -> dict[str, object]:
-    fields = {"image": None, "tag": info.image.tag, **info._asdict()}
+    fields = {"image": None, "tag": info.image.tag, **asdict(info)}
     del fields["notes"]
     native = info.newest_native and str(info.newest_native)
-    return {**fields, "image": str(info.image), "fit": info.fit._asdict(), "newest_native": native}
+    return {**fields, "image": str(info.image), "newest_native": native}
 
 
 def _report(info: catalog.ImageInfo) -> str:

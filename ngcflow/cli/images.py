@@ -36,7 +36,7 @@ def ref(image: str, runtime: str | None, allow_floating: bool, as_json: bool) ->
       ngcflow ref nvcr.io/nvidia/pytorch:25.06-py3 --for pyxis
     """
     if image == "-":
-        image = sys.stdin.buffer.read(1 << 16).decode("utf-8-sig", "replace")
+        image = sys.stdin.buffer.read(1 << 16).decode("utf-8-sig", "replace") if sys.stdin else ""
     parsed = api.parse_image(image, allow_floating=allow_floating)
     print_notes(api.image_notes(parsed))
     if as_json:

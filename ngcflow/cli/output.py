@@ -7,6 +7,7 @@ import stat
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import click
 
@@ -36,7 +37,7 @@ def print_json(fields: Mapping[str, object], *, versioned: bool = True) -> None:
 
 def print_notes(notes: Iterable[Problem]) -> None:
     for note in notes:
-        click.echo(note._replace(message=f"note: {note.message}"), err=True)
+        click.echo(replace(note, message=f"note: {note.message}"), err=True)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

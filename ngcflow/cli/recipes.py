@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import asdict
 
 import click
 
@@ -110,6 +111,6 @@ def render(
     if output != "-":
         write_file(output, artifact.text, executable=artifact.executable)
     if as_json:
-        print_json({**artifact._asdict(), "notes": [note._asdict() for note in artifact.notes]})
+        print_json(asdict(artifact))
     elif output == "-":
         print_text(artifact.text)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 
 from ngcflow.image import cuda, requirements
 from ngcflow.image.cuda import Number
@@ -28,7 +29,8 @@ _LOWEST_CAPABILITY: dict[int, Number] = {11: (3, 5), 12: (5, 0), 13: (7, 5)}
 _FIRST_CUDA_IN_FRAMEWORKS: dict[Number, Number] = {(8, 6): (11, 1), (8, 9): (11, 8)}
 
 
-class Fit(NamedTuple):
+@dataclass(frozen=True)
+class Fit:
     """Whether an image runs on the given hardware."""
 
     verdict: Verdict

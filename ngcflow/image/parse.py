@@ -17,10 +17,10 @@ _HUB_NAMES = (DOCKER_HUB, "index.docker.io", "registry-1.docker.io")
 def parse(text: str) -> ImageRef:
     """Read `[docker://][USER@][REGISTRY/ | REGISTRY#]REPOSITORY[:TAG][@DIGEST]`, or text that holds one."""
     text = unwrap(text)
-    if re.match(r"(\w+://)?[^/@:]*:(?!//).*@(?!sha\d+:)[^/#@]+[/#]", text):
+    if holds_password(text):
         # Not drawn with a caret: that would print the password.
         raise InvalidImage(
-            Problem("the image reference holds a password.", "Remove it, and log in with the runtime itself.")
+            Problem("that seems to hold a password.", "Give the image alone, and log in with its runtime.")
         )
     if re.fullmatch(r"(sha256:)?[a-f0-9]{64}", text):
         raise Flaw(0, "this is an image id or a bare digest, which names no repository").error(text)
@@ -36,8 +36,6 @@ def parse(text: str) -> ImageRef:
     if first and (first[2] == "#" or is_host(first[1])):
         registry = take(grammar.check_registry, start, start + first.end(1))
         start += first.end()
-        if first[2] == "#" and not is_host(registry):
-            raise Flaw(0, "a registry needs a dot or a port in its name").error(text, start - first.end())
 
     # Enroot also takes a digest in the place of the tag.
     marker = re.search(r"@|:(?=sha(256|384|512):)", text[start:])
@@ -52,6 +50,11 @@ def parse(text: str) -> ImageRef:
         registry = DOCKER_HUB
         repository = repository if "/" in repository else f"library/{repository}"
     return ImageRef(registry, repository, tag, digest)
+
+
+def holds_password(text: str) -> bool:
+    user_info = r"(\w+://)?[^/@:]*:(?!//).*@(?!sha\d+:)([^/#@]+[/#]|[\w-]+\.\w)"
+    return bool(re.match(user_info, text) or re.search(r"(?<![\w/])nvapi-\w|\slogin\s|\s--creds\b", text))
 
 
 def parse_ngc(text: str) -> ImageRef:

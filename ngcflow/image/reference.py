@@ -29,6 +29,8 @@ class ImageRef:
         ):
             if part is not None and (flaw := check(part)):
                 raise flaw.error(part)
+        if not is_host(self.registry):
+            raise grammar.Flaw(0, "a registry needs a dot or a port in its name").error(self.registry)
 
     def __str__(self) -> str:
         return self.name + (f":{self.tag}" if self.tag else "") + (f"@{self.digest}" if self.digest else "")

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from packaging.version import Version
 
@@ -25,7 +26,8 @@ _UNFINISHED = r"(^|[.-])(rc\d*|alpha\d*|beta\d*|nightly|preview)($|[.-])"
 _USUAL_VARIANTS = ("py3", "tf2-py3", "")
 
 
-class Tag(NamedTuple):
+@dataclass(frozen=True)
+class Tag:
     """A tag, and what its name says."""
 
     name: str
@@ -44,7 +46,7 @@ def classify(repository: str, names: Iterable[str]) -> list[Tag]:
         # Each application names its own, and changes its mind: qe-7.1 follows v6.7.
         tags = [Tag(tag.name, "unordered") if tag.version else tag for tag in tags]
     moving = _aliases(repository, tags)
-    tags = [tag._replace(kind="alias") if tag.name in moving else tag for tag in tags]
+    tags = [replace(tag, kind="alias") if tag.name in moving else tag for tag in tags]
 
     def age(tag: Tag) -> tuple[object, ...]:
         assert tag.version

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from ngcflow.errors import Problem
 
 
-class Artifact(NamedTuple):
+@dataclass(frozen=True)
+class Artifact:
     """A script or a manifest that stands alone."""
 
     text: str

@@ -54,16 +54,17 @@ class Script:
             self.variables.append(name)
         return shell.var(name)
 
-    def exports(self) -> list[str]:
-        """The statement that hands the shared variables to child processes."""
-        return [f"export {' '.join(self.variables)}"] if self.variables else []
+    def handover(self, *first: str, function: str, variables: list[str] | None = None) -> str:
+        """The statement that sets $shared to the text from which another bash can run `function`.
 
-    def call(self, name: str) -> Expr:
-        """The text with which another bash runs a function. `export -f` would not survive a wrapper in sh."""
-        return Expr(f"$(declare -f {' '.join([*self.functions, name])}); {name}")
+        `first` are commands that print what it runs before. `export -f` would not survive a wrapper in sh.
+        """
+        names = [name for name in (self.variables if variables is None else variables) if name != "setup"]
+        commands = [*first, *([f"declare -p {' '.join(names)}"] if names else [])]
+        return f"shared=$({'; '.join([*commands, 'declare -f ' + ' '.join([*self.functions, function])])})"
 
     def finish(self, plan: Plan, usage: str, body: list[str], directives: Iterable[str], login: bool) -> str:
-        indirect = any(line.strip() in ("task() {", "job() {") for line in body)
+        indirect = any(line.strip().startswith(("task() {", "job() {", "clean_up() {")) for line in body)
         hint = ["# shellcheck disable=SC2317,SC2329 # functions are also run by name"] if indirect else []
         text = templates.text(
             "script",

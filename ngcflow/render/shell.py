@@ -90,7 +90,9 @@ def quote(word: Word) -> str:
 
 
 def _escaped(text: str) -> str:
-    return re.sub(r'([\\"$`])', r"\\\1", text)
+    """For between double quotes, which are closed around a curly one, or shellcheck takes it for a typo."""
+    escaped = re.sub(r'([\\"$`])', r"\\\1", text)
+    return re.sub(f"[{_CURLY_QUOTES}]+", lambda match: f"\"$'{match[0]}'\"", escaped)
 
 
 def _c_escaped(char: str) -> str:

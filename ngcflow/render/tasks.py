@@ -12,6 +12,9 @@ def starter(plan: Plan) -> str | None:
         return templates.text("mpirun", tasks=plan.tasks)
     if plan.tasks > 1:
         return templates.text(
-            "tasks", tasks=plan.tasks, last=plan.tasks - 1, wait_all=templates.text("wait_all")
+            "tasks",
+            tasks=plan.tasks,
+            last=plan.tasks - 1,
+            wait_all=templates.text("wait_all", before_exit=""),
         )
     return None

@@ -24,11 +24,13 @@ from ngcflow.workload.values import matching
 NAME = Scalar(
     matching(r"\w[\w.,@+:/-]*", "a name", "Use letters, digits and . , @ + : / _ -"), "string", "number"
 )
+_LABEL = r"[a-z0-9]([a-z0-9-]*[a-z0-9])?"
 _OBJECT_NAME = Scalar(
-    matching(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?", "a Kubernetes name", "Use a-z, 0-9, '.' and '-'.")
+    matching(rf"(?!.{{254}}){_LABEL}(\.{_LABEL})*", "a Kubernetes name", "Use a-z, 0-9, '.' and '-'.")
 )
+_NAMESPACE = Scalar(matching(rf"(?!.{{64}}){_LABEL}", "a namespace", "Use a-z, 0-9 and '-'."))
 _LABEL_VALUE = Scalar(
-    matching(r"\w[\w.-]{0,62}", "a label's value", "Use letters, digits, '.', '_' and '-'.")
+    matching(r"[^\W_]([\w.-]{0,61}[^\W_])?", "a label's value", "Start and end it with a letter or a digit.")
 )
 _SUB_PATH = Scalar(
     matching(r"(?!/)(?!(.*/)?\.\.(/|$)).+", "a path inside the claim", "Use no leading / or ..")
@@ -54,14 +56,28 @@ def _volume(node: Node, field: str, context: Context) -> Values | None:
     return volume if "pvc" in volume else None
 
 
-def _json(node: Node) -> object:
+# Where Kubernetes takes only text, however it looks.
+_ONLY_TEXT = (
+    "labels",
+    "annotations",
+    "nodeSelector",
+    "matchLabels",
+    "value",
+    "values",
+    "args",
+    "command",
+    "name",
+)
+
+
+def _json(node: Node, only_text: bool = False) -> object:
     """Data with the types that Kubernetes has: it has no fractions, so `25.10` stays text."""
     if isinstance(node.value, dict):
-        return {key: _json(item) for key, item in node.value.items()}
+        return {key: _json(item, only_text or key in _ONLY_TEXT) for key, item in node.value.items()}
     if isinstance(node.value, list):
-        return [_json(item) for item in node.value]
+        return [_json(item, only_text) for item in node.value]
     text = text_of(node)
-    if not node.plain:
+    if not node.plain or (only_text and not node.is_null):
         return text
     if re.fullmatch(r"-?(0|[1-9][0-9]{0,17})", text):
         return int(text)
@@ -94,7 +110,7 @@ _PBS = {
     "options": Field(OPTIONS, "More qsub options, written as #PBS lines."),
 }
 _KUBERNETES = {
-    "namespace": Field(_OBJECT_NAME, "The namespace; by default kubectl's current one."),
+    "namespace": Field(_NAMESPACE, "The namespace; by default kubectl's current one."),
     "kind": Field(choice("job", "pod"), "The kind of object; default job."),
     "pull_secret": Field(_OBJECT_NAME, "The Secret that holds the registry login."),
     "secret": Field(

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
-from ngcflow.errors import RefusedTag
+from ngcflow.errors import RefusedTag, closest
 from ngcflow.image import policy
 from ngcflow.image.reference import ImageRef
 from ngcflow.workload import paths
 from ngcflow.workload.findings import Findings
 from ngcflow.workload.plan import Plan
 from ngcflow.workload.site import Site
+from ngcflow.workload.targets import partition_of
 from ngcflow.workload.units import format_duration
 from ngcflow.workload.workload import Workload
 
@@ -22,7 +24,7 @@ def check_workload(workload: Workload, site: Site, findings: Findings, *, allow_
         try:
             policy.require_fixed(workload.image, allow_floating=allow_floating, site=site.name)
         except RefusedTag as error:
-            findings.refusal("image", *error.problems[0][:2], RefusedTag)
+            findings.refusal("image", error.problems[0].message, error.problems[0].remedy, RefusedTag)
         if note := policy.hub_mix_up(workload.image):
             findings.note("image", note.message, note.remedy)
     if not workload.entrypoint and workload.command is None:
@@ -32,11 +34,18 @@ def check_workload(workload: Workload, site: Site, findings: Findings, *, allow_
         findings.error("output", "output has {index}, but there is no array.", "Remove it.", needs="array")
     _check_mounts(workload, findings)
     _check_variables(workload, findings)
+    for first, second in pairwise(sorted(workload.ports, key=lambda port: (port.host, port.address or ""))):
+        if first.host == second.host and first.address == second.address:
+            findings.error(
+                "ports", f"the host's port {first.host} is used twice.", "Change one.", item=second
+            )
 
 
 def check_plan(plan: Plan, findings: Findings) -> None:
     _check_limits(plan, findings)
     _check_gpus(plan, findings)
+    _check_values(plan, findings)
+    _check_partition(plan, findings)
     workload, target = plan.workload, plan.target.name
     if plan.image_file:
         suffix = "." + str(plan.image_file).rpartition(".")[2]
@@ -76,7 +85,10 @@ def _check_variables(workload: Workload, findings: Findings) -> None:
             if name in workload.env or (field == "pass_env" and name in workload.secrets):
                 other = "env" if name in workload.env else "secrets"
                 findings.error(field, f"{name} is in both {other} and {field}.", "Keep one.", item=name)
-    for name, value in workload.env.items():
+
+
+def _check_values(plan: Plan, findings: Findings) -> None:
+    for name, value in plan.env.items():
         if variable := re.search(r"(?:^|:)\$\{?([A-Z_][A-Z0-9_]*)\}?(?:$|[/:])", value):
             findings.note(
                 f"env.{name}",
@@ -110,6 +122,18 @@ def _check_limits(plan: Plan, findings: Findings) -> None:
             f"gpus is {plan.gpus.number} per node, over the site's gpus_per_node of {most}.",
             f"Ask for {most} or fewer; for more in all, raise nodes.",
         )
+
+
+def _check_partition(plan: Plan, findings: Findings) -> None:
+    known, scheduler = plan.site.settings.get("partitions", {}), plan.target.scheduler
+    name = partition_of(plan.site, scheduler, plan.workload.blocks)
+    if not name or name in known:
+        return
+    field = "pbs.queue" if scheduler == "pbs" else "slurm.partition"
+    if known.keys() & name.split(","):
+        findings.note(field, f"{name} is a list, so the limits of its partitions are not checked.")
+    elif name != partition_of(plan.site, scheduler) and (match := closest(name, known, cutoff=0.6)):
+        findings.note(field, f'the site has no limits of its own for "{name}".', f'Did you mean "{match}"?')
 
 
 def _check_gpus(plan: Plan, findings: Findings) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
+from itertools import pairwise
 from typing import NamedTuple
 
 from ngcflow.errors import fault
@@ -41,7 +42,24 @@ DURATION = Scalar(units.parse_duration)
 SIZE = Scalar(units.parse_size)
 VARIABLE_NAME = Scalar(values.parse_variable_name, pattern="^[A-Za-z_][A-Za-z0-9_]*$")
 VERSION = Field(Scalar(values.parse_version, "integer", const=1), "The version of this file's format.")
-HOST_PATH = Custom(lambda node, _, context: parse_path(text_of(node), context.base), {"type": "string"})
+
+
+def host_path(node: Node, context: Context, *, placeholders: bool = False) -> JobPath:
+    if node.plain and node.value == "~":
+        raise fault(
+            "a lone ~ is YAML for nothing, and also your home.", 'Leave it out, or write "~" in quotes.'
+        )
+    return parse_path(text_of(node), context.base, placeholders=placeholders)
+
+
+def _name(node: Node, field: str, context: Context) -> str:
+    if isinstance(node.value, dict):
+        raise fault("it takes names only, never values.", f"Write {field}: [NAME, OTHER_NAME]")
+    return values.parse_variable_name(text_of(node))
+
+
+HOST_PATH = Custom(lambda node, _, context: host_path(node, context), {"type": "string"})
+NAMES = ListOf(Custom(_name, VARIABLE_NAME.schema()))
 
 
 def _container_path(text: str) -> JobPath:
@@ -134,6 +152,10 @@ class _Options(Kind):
             raise fault("an option holds a line break or a control character.", "Remove it.")
         if words and not words[0].startswith("-"):
             raise fault("the first option does not start with a dash.", "Write --flag or --flag=value.")
+        for flag, word in pairwise(words):
+            if re.match(r"--[\w-]+=", flag) and not word.startswith("-"):
+                remedy = "Inside [ ], put an option in quotes if it holds a comma."
+                raise fault(f"{flag.partition('=')[0]} has its value, but another word follows.", remedy)
         return words
 
     def schema(self) -> Schema:

@@ -13,13 +13,18 @@ from typing import NamedTuple
 import yaml
 
 from ngcflow.errors import InputError, Problem
+from ngcflow.image.reference import ImageRef
 from ngcflow.workload.findings import Findings, Origin
+from ngcflow.workload.paths import JobPath
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 32
 MAX_VALUES = 100_000
 
+_PASTED = {"\xa0": "near a no-break space", "```": "near a code fence"}
 _HINTS = {
+    "no-break": "Retype the spaces there.",
+    "code fence": "Remove the ``` lines.",
     "\\t": "Indent with spaces, not tabs.",
     "mapping values are not allowed": 'Check the indentation. Quote a value that holds ": ".',
     "expected ',' or": "Close the bracket. Inside [ ] and { }, quote a value that holds braces or commas.",
@@ -44,12 +49,13 @@ def read_file(path: str, findings: Findings, label: str | None = None) -> Node:
     label = label or ("<stdin>" if path == "-" else path)
     try:
         if path == "-":
-            data = sys.stdin.buffer.read(MAX_BYTES + 1)
+            data = sys.stdin.buffer.read(MAX_BYTES + 1) if sys.stdin else b""
         else:
             with open(path, "rb") as file:
                 data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(Problem(f"cannot read it: {error.strerror}.", "Check the path.", label)) from None
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", error)
+        raise InputError(Problem(f"cannot read it: {reason}.", "Check the path.", label)) from None
     if len(data) > MAX_BYTES:
         raise InputError(Problem("the file is over 1 MiB.", "Is it really a workload or a site?", label))
     return parse(data, label, findings)
@@ -63,6 +69,8 @@ def parse(data: str | bytes, source: str, findings: Findings) -> Node:
         text = ", ".join(filter(None, (error.context, error.problem)))
         unclosed = "end of stream" in text or "stream end" in text or "simple key" in text
         mark = error.context_mark if unclosed and error.context_mark else error.problem_mark
+        shown = (mark.buffer or "").splitlines()[max(mark.line - 1, 0) : mark.line + 1] if mark else []
+        text += "".join(f" {what}" for sign, what in _PASTED.items() if sign in "".join(shown))
         hint = next((hint for sign, hint in _HINTS.items() if sign in text), "")
         hint = hint or "Check the indentation and quotes. Quote a value that starts with punctuation."
         line = mark.line + 1 if mark else None
@@ -83,13 +91,19 @@ def from_python(value: object, origin: Origin, depth: int = 0) -> Node:
         raise _too_big(origin)
     if isinstance(value, Mapping):
         return Node({str(key): from_python(item, origin, depth + 1) for key, item in value.items()}, origin)
-    if isinstance(value, Sequence) and not isinstance(value, str | bytes):
+    if isinstance(value, Sequence) and not isinstance(value, str | bytes | JobPath):
         return Node([from_python(item, origin, depth + 1) for item in value], origin)
     if value is None:
         return Node("", origin, plain=True)
     if isinstance(value, bool | int):
         return Node(str(value).lower(), origin, plain=True)
-    return Node(os.fsdecode(value) if isinstance(value, bytes | os.PathLike) else str(value), origin)
+    if isinstance(value, bytes | os.PathLike):
+        return Node(os.fsdecode(value), origin)
+    if not isinstance(value, str | float | ImageRef | JobPath):
+        raise InputError(
+            Problem(f"a {type(value).__name__} is no value of a field.", "Give text or a list.", *origin)
+        )
+    return Node(str(value), origin)
 
 
 def _too_big(origin: Origin) -> InputError:

@@ -30,11 +30,18 @@ class Findings:
     def unreadable(self, field: str, origin: Origin, message: str, remedy: str = "") -> None:
         """A value that could not be read. Later checks see its default, so they keep quiet about it."""
         self.errors.append(Problem(message, remedy, *origin, field or None))
+        self.give_up_on(field)
+
+    def give_up_on(self, field: str) -> None:
         self._unread.add(field)
+
+    def is_unread(self, field: str) -> bool:
+        """Whether the field, or one inside it, could not be read."""
+        return any(f"{name}.".startswith(f"{field}.") for name in self._unread)
 
     def error(self, field: str, message: str, remedy: str, *, item: object = None, needs: str = "") -> None:
         """A fault in `field`, unless that or the field that it `needs` was unreadable."""
-        if (item is None and field in self._unread) or (needs and needs in self._unread):
+        if (item is None and field in self._unread) or (needs and self.is_unread(needs)):
             return
         self._add(self.errors, field, item, message, remedy)
 

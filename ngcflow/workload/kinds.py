@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -147,9 +148,10 @@ class Record(Kind):
                 if value is not None:
                     values[name] = value
             elif not name.startswith("x-"):
-                context.findings.unreadable(
-                    dotted, child.origin, f'unknown key "{dotted}".', self._hint(name)
-                )
+                hint = self._hint(name)
+                context.findings.unreadable(dotted, child.origin, f'unknown key "{dotted}".', hint)
+                if meant := re.match(r'Did you mean "([\w.]+)"', hint):
+                    context.findings.give_up_on(f"{field}.{meant[1]}".lstrip("."))
         return values
 
     def _hint(self, name: str) -> str:

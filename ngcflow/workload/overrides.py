@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+import re
 from typing import NamedTuple
 
 from ngcflow.errors import InputError
@@ -10,8 +10,10 @@ from ngcflow.workload import document
 from ngcflow.workload.common_fields import OPTIONS
 from ngcflow.workload.document import Node
 from ngcflow.workload.findings import Findings, Origin
-from ngcflow.workload.kinds import Kind, ListOf, MapOf, Record
+from ngcflow.workload.kinds import Kind, ListOf, MapOf, Record, Scalar
 from ngcflow.workload.workload_fields import WORKLOAD
+
+_HAVE_DOTTED_KEYS = ("labels", "annotations", "nodeSelector", "limits", "requests")
 
 
 class Override(NamedTuple):
@@ -28,7 +30,7 @@ def apply(override: Override, layers: list[Node], findings: Findings) -> Node:
     path, kind = _locate(override.key)
     node = document.from_python(override.value, origin)
     if isinstance(override.value, str):
-        node = _from_text(override.value, path, origin, findings)
+        node = _from_text(override.value, path, kind, origin, findings)
     if node.is_null or not (
         isinstance(kind, ListOf | MapOf | Record) or kind is OPTIONS or path[-1] == "patch"
     ):
@@ -44,22 +46,30 @@ def _locate(key: str) -> tuple[list[str], Kind | None]:
     path = key.split(".")
     kind: Kind | None = WORKLOAD
     for depth, name in enumerate(path):
+        if "patch" in path[:depth] and path[depth - 1] in _HAVE_DOTTED_KEYS:
+            return [*path[:depth], ".".join(path[depth:])], None
         if isinstance(kind, MapOf):
             return [*path[:depth], ".".join(path[depth:])], kind.value
         kind = kind.fields[name].kind if isinstance(kind, Record) and name in kind.fields else None
     return path, kind
 
 
-def _from_text(text: str, path: list[str], origin: Origin, findings: Findings) -> Node:
+def _from_text(text: str, path: list[str], kind: Kind | None, origin: Origin, findings: Findings) -> Node:
     if path[0] == "env" and len(path) > 1:
         return Node(text, origin)
-    brackets = ("[]",) if path == ["command"] else ("[]", "{}")
-    if text[:1] + text[-1:] in brackets and not (
-        path == ["command"] and text.startswith(("[ -", "[[", '[ "$'))
-    ):
-        with suppress(InputError):
+    is_yaml = text[:1] + text[-1:] in ("[]", "{}") and not isinstance(kind, Scalar)
+    if path == ["command"]:
+        # Bash has brackets too: [ -f x ], [[ … ]] and { …; }
+        is_yaml = is_yaml and not re.match(r'\{|\[\[|\[ [-!$]|\[ "\$', text)
+    elif path == ["output"]:
+        is_yaml = False
+    if is_yaml:
+        try:
             return document.parse(text, origin.source, findings)
-    return Node(text, origin, plain=True)
+        except InputError as error:
+            findings.unreadable(".".join(path), origin, error.problems[0].message, error.problems[0].remedy)
+            return Node("", origin, plain=True)
+    return Node(text, origin, plain=text != "~")
 
 
 def _remove(node: Node, path: list[str]) -> None:

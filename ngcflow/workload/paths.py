@@ -42,6 +42,18 @@ class JobPath(NamedTuple):
     def literal_text(self) -> str:
         return "".join(part for part in self.parts if isinstance(part, str))
 
+    def below(self, folder: JobPath) -> JobPath | None:
+        """The rest of the path, from its leading slash, if it lies under `folder`."""
+        *same, last = folder.parts
+        rest = list(self.parts[len(same) :])
+        if list(self.parts[: len(same)]) != same or not rest:
+            return None
+        if isinstance(last, str) and isinstance(rest[0], str) and rest[0].startswith(f"{last}/"):
+            return JobPath((rest[0].removeprefix(last), *rest[1:]))
+        if rest[0] == last and len(rest) > 1 and str(rest[1]).startswith("/"):
+            return JobPath(tuple(rest[1:]))
+        return None
+
     def bind(self, name: str, value: str) -> JobPath:
         return _joined([value if part == Variable(name) else part for part in self.parts])
 

@@ -77,9 +77,11 @@ def make_plan(
     workload: Workload, site: Site, target: Target | None, job_id: str | None, findings: Findings
 ) -> Plan | None:
     """Join them; None if there is no telling which target is meant."""
+    if target is None and any(map(findings.is_unread, ("extends", "scheduler", "runtime"))):
+        return None
     scheduler = target.scheduler if target else site_scheduler(site)
     site = site.on(partition_of(site, scheduler, workload.blocks))
-    findings.origins = {**site.origins, **workload._origins}
+    findings.origins = {**site._origins, **workload._origins}
 
     blocks = {name: merge(site.settings.get(name, {}), workload.blocks.get(name, {})) for name in BLOCK_NAMES}
     target = target or site_target(site, blocks["kubernetes"].get("kind", "job"), findings)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from ngcflow import resources
 
 
-class Recipe(NamedTuple):
+@dataclass(frozen=True)
+class Recipe:
     name: str
     kind: str
     """`workload` or `site`."""

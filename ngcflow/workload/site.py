@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 from ngcflow.errors import InputError, Problem, closest
 from ngcflow.workload import document, recipes
@@ -14,26 +15,27 @@ from ngcflow.workload.kinds import Context, Values, merge
 from ngcflow.workload.workload import Source, current_folder, folder_of
 
 
-class Site(NamedTuple):
+@dataclass(frozen=True)
+class Site:
     """The checked fields of a site file, merged with those of the sites that it extends."""
 
     name: str | None
     """What `--site` would be given to find it."""
     settings: Mapping[str, Any]
     """The fields by name. Times are in seconds."""
-    origins: Origins
+    _origins: Origins = field(repr=False, compare=False)
 
     def on(self, partition: str | None) -> Site:
         """The site as it is in one partition or queue."""
         changes = self.settings.get("partitions", {}).get(partition)
         if not changes:
             return self
-        origins = dict(self.origins)
+        origins = dict(self._origins)
         for prefix in (f"partitions.{partition}.", f"queues.{partition}."):
-            for key, origin in self.origins.items():
-                field, *item = key if isinstance(key, tuple) else (key,)
-                if field.startswith(prefix):
-                    short = field.removeprefix(prefix)
+            for key, origin in self._origins.items():
+                name, *item = key if isinstance(key, tuple) else (key,)
+                if name.startswith(prefix):
+                    short = name.removeprefix(prefix)
                     origins[(short, *item) if item else short] = origin
         return Site(self.name, _layered(self.settings, changes), origins)
 
@@ -73,6 +75,10 @@ def _read_file(path: str, chain: list[str], findings: Findings) -> Values:
     built_in = os.path.dirname(path) == recipes.folder("site")
     label = f"site {os.path.basename(path).removesuffix('.yaml')}" if built_in else path
     root = document.read_file(path, findings, label)
+    if root.value == {}:
+        raise InputError(
+            Problem("the site file is empty.", "Start one with `ngcflow init bcm-slurm`.", label)
+        )
     return _read(root, folder_of(path), [*chain, os.path.realpath(path)], findings)
 
 
@@ -86,6 +92,7 @@ def _read(root: Node, base: str, chain: list[str], findings: Findings) -> Values
             inherited = _read_file(_find(parent.value, base, chain, parent.origin), chain, findings)
         except InputError as error:
             findings.errors += error.problems
+            findings.give_up_on("extends")
 
     own = SITE.read(root, "", Context(base, findings)) or {}
     own.pop("extends", None)

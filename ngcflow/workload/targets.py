@@ -63,10 +63,14 @@ def site_target(site: Site, kind: str, findings: Findings) -> Target | None:
     scheduler = site_scheduler(site)
     if scheduler == "kubernetes":
         return Target(scheduler, kind)
+    if scheduler == "local" and "scheduler" not in site.settings:
+        for block in filter(site.settings.get, ("slurm", "pbs", "kubernetes")):
+            message = f"the site has settings for {block} but no scheduler, so this is for one machine."
+            findings.note(block, message, f"Add scheduler: {block}")
     runtime = site.settings.get("runtime") or _USUAL_RUNTIME.get(scheduler)
     if runtime is None:
         remedy = "Add runtime: pyxis or runtime: apptainer to the site, or give --target."
-        findings.error("scheduler", "the site names no runtime for Slurm.", remedy, needs="runtime")
+        findings.error("scheduler", "the site names no runtime for Slurm.", remedy)
     elif runtime == "pyxis" and scheduler != "slurm":
         remedy = "Write runtime: enroot, or scheduler: slurm."
         findings.error("runtime", f"Pyxis is a Slurm plugin, but the scheduler is {scheduler}.", remedy)

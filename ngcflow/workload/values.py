@@ -65,7 +65,8 @@ def parse_tasks(text: str) -> int | str:
 
 
 def parse_port(text: str) -> Port:
-    address = r"(?:((?:[0-9]{1,3}\.){3}[0-9]{1,3}|\[[0-9A-Fa-f:]+\]):)?"
+    byte = r"(?:25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])"
+    address = rf"(?:((?:{byte}\.){{3}}{byte}|\[[0-9A-Fa-f:]+\]):)?"
     match = re.fullmatch(rf"(?:{address}([0-9]{{1,5}}):)?([0-9]{{1,5}})(?:/tcp)?", text)
     port = match and Port(int(match[3]), int(match[2] or match[3]), match[1])
     if not port or not (0 < port.host < 65536 and 0 < port.container < 65536):

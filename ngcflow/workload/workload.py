@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ngcflow.errors import InputError, Problem, closest
+from ngcflow.image.parse import holds_password
 from ngcflow.image.reference import ImageRef
 from ngcflow.workload import document, overrides, recipes
 from ngcflow.workload.blocks import BLOCK_NAMES
@@ -127,6 +128,10 @@ def _open(source: Source | None, findings: Findings) -> tuple[Node, str, str | N
         if path in names:
             file = os.path.join(recipes.folder("workload"), f"{path}.yaml")
             return document.read_file(file, findings, f"recipe {path}"), current_folder(), path
+        if holds_password(path):
+            raise InputError(
+                Problem("that is no file, and seems to hold a password.", "Give an image with --image.")
+            )
         if not os.path.isdir(path):
             raise InputError(Problem("there is no such file or recipe.", _hint(path, names), path))
     stem = os.path.splitext(os.path.basename(path))[0]

@@ -14,10 +14,11 @@ from ngcflow.workload.common_fields import (
     ENV,
     HOST_PATH,
     MOUNTS,
+    NAMES,
     SIZE,
     TEXT,
-    VARIABLE_NAME,
     VERSION,
+    host_path,
 )
 from ngcflow.workload.document import Node
 from ngcflow.workload.kinds import Context, Custom, Field, ListOf, Record, Scalar, text_of
@@ -39,7 +40,7 @@ def _command(node: Node, field: str, context: Context) -> str | tuple[str, ...]:
 
 
 def _output(node: Node, field: str, context: Context) -> JobPath:
-    return parse_path(text_of(node), context.base, placeholders=True)
+    return host_path(node, context, placeholders=True)
 
 
 def _workdir(node: Node, field: str, context: Context) -> JobPath:
@@ -82,8 +83,8 @@ _FIELDS = {
     "memory": Field(SIZE, "Memory per node. G, GB and Gi all mean 2^30 bytes."),
     "shm": Field(SIZE, "The size of /dev/shm."),
     "env": Field(ENV, "Variables with literal values."),
-    "pass_env": Field(ListOf(VARIABLE_NAME), "Names of variables copied from the host at job time."),
-    "secrets": Field(ListOf(VARIABLE_NAME), "Names of variables whose values are read at launch."),
+    "pass_env": Field(NAMES, "Names of variables copied from the host at job time."),
+    "secrets": Field(NAMES, "Names of variables whose values are read at launch."),
     "ports": Field(
         ListOf(Scalar(values.parse_port, "integer", "string")), "8888, or [ADDRESS:]HOST:CONTAINER."
     ),

@@ -8,7 +8,8 @@ import pytest
 
 import ngcflow
 from tests.engines.conftest import CLUSTERS, REGISTRY, SCRIPTS, TARGETS, on
-from tests.engines.drivers import CALLER, output_of, until
+from tests.engines.drivers import CALLER, LAB, as_caller, output_of, until
+from tests.helpers import write
 
 CACHING = ("enroot", "apptainer", *CLUSTERS)
 
@@ -16,11 +17,11 @@ CACHING = ("enroot", "apptainer", *CLUSTERS)
 @on(*SCRIPTS)
 def test_setup_runs_in_a_login_shell_on_every_node(bench):
     nodes = 2 if bench.engine in CLUSTERS else 1
-    bench.mkdir("data")
+    script = f"grep -q absent /dev/null\ndeclare -x DATA={bench.mkdir('data')}\nimage=theirs shared=theirs"
     site = {
         "setup": [
             "module load cuda",
-            f"export DATA={bench.folder}/data",
+            f"source {write(bench.folder / 'env.sh', script)}",
             f'touch "{bench.seen}/setup.${{SLURMD_NODENAME:-$$}}"',
         ],
         "env": {"FROM_SITE": "site", "REPLACED": "site"},
@@ -211,3 +212,50 @@ def test_the_dgx2_case_runs_through_pbs_and_apptainer(bench):
     assert {(tuple(seen.argv[1:]), seen.uid) for seen in bench.records()} == {
         (("--layers=18", "--precision=fp16", "--batch_size=512"), CALLER.pw_uid)
     }
+
+
+@on("docker", "apptainer", "enroot")
+@pytest.mark.parametrize("setup", [[], ["true"]])
+def test_a_script_also_runs_from_a_pipe(bench, setup):
+    file = bench.render({"command": "cat; exit 7"}, {"setup": setup})
+    assert as_caller(["bash", "-c", 'cat "$0" | env -u SHLVL bash', file], bench.folder).wait() == 7
+
+
+@on("docker", "apptainer")
+def test_the_log_is_whole_when_the_terminal_goes_away(bench):
+    command = "echo first; until [ -e /seen/gone ]; do sleep 0.1; done; seq 3"
+    file = bench.render({"command": command, "output": "out"})
+    output_of("bash", "-c", 'bash "$0" | { read -r; exec <&-; touch seen/gone; }', file, folder=bench.folder)
+    assert "3" in (bench.folder / "out/job.log").read_text().split()
+
+
+@on("docker", "podman", "apptainer", "enroot")
+def test_a_mount_inside_another_leaves_only_the_callers_folders(bench):
+    bench.mkdir("data")
+    workload = {"home": "home", "mounts": ["data:/userhome/.cache/models"], "command": "mkdir ~/.cache/pip"}
+    bench.succeed(workload)
+    assert {path.stat().st_uid for path in (bench.folder / "home").rglob("*")} == {CALLER.pw_uid}
+
+
+@on("pyxis", "slurm-apptainer")
+def test_home_and_output_may_be_on_each_nodes_own_disk(bench):
+    local = LAB / "slurm/local" / bench.name
+    command = 'touch "$HOME/a" /output/b'
+    bench.succeed({"nodes": 2, "home": f"{local}/home", "output": f"{local}/out", "command": command})
+    assert len(list(LAB.glob(f"slurm/n?-local/{bench.name}/*/[ab]"))) == 4
+
+
+@on("slurm-apptainer")
+def test_a_job_may_be_submitted_from_inside_another(bench):
+    bench.succeed({"memory": "1G", "command": ["probe"]}, env={"SLURM_MEM_PER_CPU": "100"})
+    assert bench.record().env["SLURM_MEM_PER_NODE"] == "1024"
+
+
+@on("slurm-docker")
+def test_a_container_that_ignores_sigterm_does_not_outlive_its_job(bench):
+    run = bench.start({"command": "trap '' TERM; touch /seen/ready; sleep 1000"})
+    bench.await_files(run, "ready")
+    run.terminate()
+    run.wait()
+    until(lambda: not output_of("docker", "ps", "--quiet", f"--filter=name={bench.name}"), "its removal")
+    assert run.poll() != 0

@@ -24,3 +24,5 @@ export PATH=$PATH XDG_RUNTIME_DIR=$STATE/caller/run
 for file in $STATE/*/env; do . "\$file"; done
 module() { [ "\$1" = load ] && [ "\$2" != missing ] && export LOADED_MODULE=\$2; }
 PROFILE
+# As Debian's own does when there is no console.
+echo false >"$STATE/caller/home/.bash_logout"

@@ -91,6 +91,8 @@ def _check(plan: Plan, name: str, findings: Findings) -> None:
         findings.error("pass_env", message, "Give the values under env, or list the names under secrets.")
     if workload.mpi and workload.nodes > 1:
         findings.error("mpi", "a Kubernetes Job cannot start MPI ranks on several nodes.", elsewhere)
+    if workload.nodes > _MAX_COPIES:
+        findings.error("nodes", f"a Kubernetes Job has at most {_MAX_COPIES:,} pods.", "Ask for fewer.")
     if plan.devices:
         remedy = "Ask for the device plugin's resource in kubernetes.patch, and remove devices."
         findings.error("devices", "a pod cannot be given device files.", remedy)

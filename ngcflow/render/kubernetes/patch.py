@@ -17,31 +17,56 @@ _OF_THE_POD = frozenset(
 )
 
 
+_OF_THE_JOB = frozenset(
+    """
+    backoffLimit backoffLimitPerIndex completionMode completions parallelism podFailurePolicy suspend template
+    ttlSecondsAfterFinished
+    """.split()
+)
+
+
 def patched(main: Object, patch: Object, findings: Findings) -> Object:
-    spec = patch.get("spec") if isinstance(patch.get("spec"), dict) else {}
-    if main["kind"] == "Pod" and spec and "template" in spec:
-        # A site's patch is written for its Jobs; a Pod takes the part that is about pods.
-        if others := [key for key in spec if key != "template"]:
-            findings.note(
-                _FIELD, f"{_FIELD}: a Pod has no {', '.join(others)}, so only the template is used."
-            )
-        main = _merged(main, {key: value for key, value in patch.items() if key == "metadata"})
-        patch = spec["template"]
-    elif main["kind"] == "Job" and spec and (misplaced := sorted(_OF_THE_POD.intersection(spec))):
-        message = f"{_FIELD}: a Job's spec has no {', '.join(misplaced)}."
-        findings.error(_FIELD, message, "Put it under spec.template.spec.")
-    if not isinstance(patch, dict) or set(patch) - {"metadata", "spec"}:
+    metadata, spec = patch.get("metadata") or {}, patch.get("spec") or {}
+    if set(patch) - {"metadata", "spec"} or not isinstance(metadata, dict) or not isinstance(spec, dict):
         remedy = "Start it with metadata or spec, as for `kubectl patch`."
         findings.error(_FIELD, f"{_FIELD} does not have the shape of a {main['kind']}.", remedy)
         return main
-    result: Object = _merged(main, patch)
-    return result
+    for key, field in (("name", "name"), ("namespace", "kubernetes.namespace")):
+        if key in metadata:
+            message = f"{_FIELD}: the objects that go with the {main['kind']} would keep their {key}."
+            findings.error(_FIELD, message, f"Use the field {field}.")
+    for_a_job = main["kind"] == "Job" or bool(_OF_THE_JOB.intersection(spec))
+    if for_a_job and (misplaced := sorted(_OF_THE_POD.intersection(spec))):
+        message = f"{_FIELD}: a Job's spec has no {', '.join(misplaced)}."
+        findings.error(_FIELD, message, "Put it under spec.template.spec.")
+    elif for_a_job and main["kind"] == "Pod":
+        # A site's patch is written for its Jobs; a Pod takes the part that is about pods.
+        if others := [key for key in spec if key != "template"]:
+            findings.note(_FIELD, f"{_FIELD}: {', '.join(others)} is for a Job, and is left out.")
+        main, patch = _merged(main, {"metadata": metadata}), spec.get("template") or {}
+    result = _merged(main, patch)
+    if not _is_whole(result):
+        message = f"{_FIELD} leaves the pod without containers, or one without a name or an image."
+        findings.error(
+            _FIELD, message, "To change the workload's container, write containers: [{name: main, …}]"
+        )
+    return result if isinstance(result, dict) else main
+
+
+def _is_whole(main: Any) -> bool:
+    try:
+        pod = main["spec"]["template"]["spec"] if main["kind"] == "Job" else main["spec"]
+        return bool(pod["containers"]) and all(item["name"] and item["image"] for item in pod["containers"])
+    except (LookupError, TypeError):
+        return False
 
 
 def _merged(base: Any, patch: Any) -> Any:
     """Mappings merge, and null removes. Lists append, except that items with the same name merge."""
     if isinstance(patch, dict):
         result = dict(base) if isinstance(base, dict) else {}
+        if "name" in patch and patch.keys() & {"value", "valueFrom"}:
+            result = {}  # A variable has one or the other.
         for key, value in patch.items():
             if value is None:
                 result.pop(key, None)

@@ -17,7 +17,7 @@ from ngcflow.workload.plan import Plan
 from ngcflow.workload.units import format_size
 
 # `kubectl apply` keeps a copy of the object in an annotation, which holds 256 KiB.
-_APPLY_LIMIT = 180 * 1024
+_APPLY_LIMIT = 250_000
 
 
 class _Place(NamedTuple):
@@ -100,7 +100,8 @@ class Storage:
             return _Place({"hostPath": {"path": str(mount.source)}})
         else:
             message = f"{field}: a pod cannot see the host path {mount.source}."
-            self._findings.error(field, message, f"Leave it out on this target.\n{STORAGE_REMEDY}", item=item)
+            remedy = f"Leave it out on this target.\n{STORAGE_REMEDY}"
+            self._findings.error(field, message, remedy, item=item, needs="kubernetes")
         return None
 
     def _pack(self, files: list[CodeFile], name: str) -> _Place:
@@ -122,13 +123,21 @@ class Storage:
         # Named after its content, so that newer code never changes a job that is queued or running.
         name = f"{name}-code-{checksum:08x}"
         self.config_map = {"metadata": {"name": name}, "immutable": True, **without_empty(**data)}
-        big = sum(len(file.content) for file in files) > _APPLY_LIMIT
+        big = sum(len(file.content) for file in files) > _APPLY_LIMIT // 6 and _json_size(data) > _APPLY_LIMIT
         self._findings.note(
             "code",
             "code travels in a ConfigMap, without hidden or ignored files, so /code is read-only.",
             "It is too big for a plain `kubectl apply`: add --server-side." if big else "",
         )
         return _Place({"configMap": without_empty(name=name, items=items)})
+
+
+def _json_size(value: object) -> int:
+    """As Go writes it, with <, > and & escaped."""
+    import json
+
+    text = json.dumps(value)
+    return len(text) + 5 * sum(map(text.count, "<>&"))
 
 
 def _to_make_on_node(path: str, workload_folder: str) -> _Place:

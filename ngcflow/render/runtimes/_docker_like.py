@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 from ngcflow.render import shell
+from ngcflow.render.extra_options import extra_options, where_set
 from ngcflow.render.job import Job, Launch
 from ngcflow.render.runtimes._flags import bind, copy_loop, env_options
 from ngcflow.render.runtimes._on_host import check_host_ports
@@ -31,7 +31,7 @@ def gpu_ids(job: Job) -> str | Expr | None:
 def launch(job: Job, engine: str, own: Sequence[Option], before: Sequence[str] = ()) -> Launch:
     """The launch, given the options that only `engine` has: its init, GPUs and user."""
     plan, workload = job.plan, job.workload
-    extra: list[str] = plan.blocks[engine].get("options", [])
+    extra = extra_options(plan, f"{engine}.options", job.findings, overruled=_overruled(job))
     command = job.command()
     options = [option("--rm"), option("--name", _name(job)), *own, *_resources(job, extra), *_network(job)]
     options += map(bind, plan.mounts)
@@ -42,9 +42,12 @@ def launch(job: Job, engine: str, own: Sequence[Option], before: Sequence[str] =
     # Podman drops the CR of a CRLF in --env NAME=VALUE, but not in a value that it copies by name.
     by_name = [name for name, value in plan.env.items() if "\r\n" in value]
     options += _variables(job, by_name)
-    options += shell.user_options(extra)
+    options += extra
 
     copied = [name for name in job.passed() if name not in workload.secrets]
+    # The engine keeps a container whose client is killed, as at a time limit.
+    limited = bool(plan.time) or plan.target.scheduler != "local"
+    removal = f"clean_up() {{ {shell.join([engine, 'rm', '--force', _name(job)])} >/dev/null 2>&1 || true; }}"
     return Launch(
         program=[
             *(["env", *(f"{name}={plan.env[name]}" for name in by_name)] if by_name else []),
@@ -53,9 +56,40 @@ def launch(job: Job, engine: str, own: Sequence[Option], before: Sequence[str] =
         ],
         options=options,
         arguments=[[str(workload.image)], command],
-        before=before,
+        before=[
+            *before,
+            *_mount_points(job),
+            *[removal, "trap clean_up EXIT # in case its client was killed"] * limited,
+        ],
+        cleans_up=limited,
+        outlives_client=True,
         after_options=copy_loop(copied, 'options=(--env "$variable" "${options[@]}")'),
     )
+
+
+def _overruled(job: Job) -> dict[str, str]:
+    workload = job.workload
+    variables = {f"env.{name}": (True, rf"(--env[= ]|-e ?){name}(=|$)") for name in workload.env}
+    return where_set(
+        {
+            "shm": (workload.shm, "--shm-size"),
+            "memory": (workload.memory, r"--memory[= ]|-m"),
+            "cpus": (workload.cpus, r"--cpus[= ]"),
+            "user": (workload.user, r"--user[= ]|-u"),
+            "workdir": (workload.workdir, r"--workdir|-w"),
+            **variables,
+        }
+    )
+
+
+def _mount_points(job: Job) -> list[str]:
+    lines = []
+    for at, mount in enumerate(job.plan.mounts):
+        outer = next((m for m in reversed(job.plan.mounts[:at]) if mount.target.below(m.target)), None)
+        if outer and not outer.read_only and (inside := mount.target.below(outer.target)):
+            arguments = map(concat, (outer.source, inside, mount.source))
+            lines.append(shell.join([job.script.helper("mount_point"), *arguments]))
+    return lines
 
 
 def _name(job: Job) -> str | Expr:
@@ -64,10 +98,10 @@ def _name(job: Job) -> str | Expr:
     return concat(job.plan.name, "-", job.place.job_id, *index, *node)
 
 
-def _resources(job: Job, extra: list[str]) -> list[Option]:
+def _resources(job: Job, extra: list[Option]) -> list[Option]:
     plan, workload = job.plan, job.workload
     options = []
-    if "--ipc=host" not in extra and ("--ipc", "host") not in pairwise(extra):
+    if not any(item.words in (("--ipc=host",), ("--ipc", "host")) for item in extra):
         size = format_size(workload.shm or _DEFAULT_SHM, "m", "g")
         options.append(option("--shm-size", size, why="the default, 64 MB, crashes NCCL and data loaders"))
     elif workload.shm:

@@ -10,7 +10,7 @@ from ngcflow.render.environment import is_users
 from ngcflow.render.job import Job, Launch
 from ngcflow.render.runtimes import _image_file, _on_host
 from ngcflow.render.runtimes._flags import env_options
-from ngcflow.render.shell import Expr, Option, Raw, Word, concat, option
+from ngcflow.render.shell import Expr, Option, Raw, Word, concat, option, var
 from ngcflow.workload import paths
 
 PER_TASK = True
@@ -20,7 +20,7 @@ _FOR_THE_HOST = (
     r"PATH|HOME|USER|TMPDIR|ENV|BASH.*|SHELLOPTS|RANK|LOCAL_RANK|CUDA_VISIBLE_DEVICES"
     r"|(LD|XDG|ENROOT|PYXIS|SLURM|SRUN)_.*|.*[a-z].*"
 )
-_FOR_THE_IMPORT = ("XDG_CONFIG_HOME", "ENROOT_CONFIG_PATH", "http_proxy", "https_proxy", "no_proxy")
+_FOR_THE_IMPORT = "XDG_CONFIG_HOME ENROOT_CONFIG_PATH NGC_API_KEY https_proxy HTTPS_PROXY no_proxy NO_PROXY"
 
 
 def launch(job: Job) -> Launch:
@@ -38,7 +38,7 @@ def launch(job: Job) -> Launch:
     }
     variables = env_options({name: value for name, value in job.ours.items() if name not in late_ours})
     variables += [option(f"{name}={value}") for name, value in plan.env.items() if name not in late]
-    only_for_enroot = [name for name in _FOR_THE_IMPORT if from_registry and not is_users(plan, name)]
+    only_for_enroot = [name for name in _FOR_THE_IMPORT.split() if from_registry and not is_users(plan, name)]
     by_name = "".join(f",{name}" for name in (*workload.pass_env, *workload.secrets))
 
     source = (
@@ -47,7 +47,7 @@ def launch(job: Job) -> Launch:
     options = [
         option(concat("--container-image=", source)),
         option(
-            concat("--export=", Expr("$names"), ",".join(["", "HOME", "USER", *only_for_enroot])),
+            concat("--export=", Expr("$names"), ",", var("for_enroot")),
             why="other host variables stay out",
         ),
         option(Expr("--container-env=$names"), why="these win over the image's"),
@@ -70,6 +70,7 @@ def launch(job: Job) -> Launch:
         before=[
             *shell.array("variables", variables),
             f'names=$(IFS=,; echo "${{variables[*]%%=*}}"){by_name}',
+            f"for_enroot={','.join(['HOME', 'USER', *only_for_enroot])}",
         ],
         by_scheduler=True,
     )

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 
 from ngcflow.render import shell
 from ngcflow.render.job import Job, Launch
-from ngcflow.render.script import function, paragraphs
+from ngcflow.render.script import paragraphs
 from ngcflow.render.shell import Expr, Raw, Word, concat
 from ngcflow.workload import paths
 from ngcflow.workload.checks import site_has_model
@@ -15,24 +14,42 @@ from ngcflow.workload.checks import site_has_model
 # The scripts' own variables, which would hide a host variable of the same name.
 SCRIPT_VARIABLES = frozenset(
     """
-    child children code failed file gpus groups head hosts image init job_path left master_addr
+    child children code failed file for_enroot gpus groups head hosts image init left master_addr
     master_port names node node_rank options part partial program prologue quoted rank rc_local
-    scratch scratch_name shared start_tasks status stopped usable user variable variables waiting
+    scratch scratch_name setup shared start start_tasks status stopped usable user variable variables waiting
     workdir
     """.split()
 )
 
 
-def setup(job: Job) -> list[str]:
-    """Define the site's set-up, and return the statement that runs it."""
+# `exit` in a login shell runs ~/.bash_logout, whose failure would replace the exit code.
+BEFORE_LOGOUT = "set +e; "
+RUN_SETUP = 'eval "$setup"'
+PRINT_SETUP = 'echo "$setup"'
+
+
+def setup(job: Job, *first: str) -> bool:
+    """Keep the site's set-up, if any, in $setup. In a function, its `declare` would be local."""
     if not job.plan.setup:
-        return []
-    body = ["set +u +o pipefail # module and conda scripts expect neither"]
-    for entry in map(str.strip, job.plan.setup):
-        # `set -e` overlooks the failure of `a && b`, but not that of a function that ends in it.
-        body += [*function("step", [entry]), "step"] if re.search(r"&&|^!", entry) else [entry]
-    job.script.define("setup", ["# The site's set-up.", *function("setup", [*body, "set -euo pipefail"])])
-    return ["setup"]
+        return False
+    lines = ["set +eu +o pipefail # module and conda scripts expect none of these", *first]
+    for number, entry in enumerate(map(str.strip, job.plan.setup), 1):
+        failed = f'{{ echo "Entry {number} of the site\'s setup failed." >&2; exit 125; }}'
+        if re.search(r"[\n;]", entry):
+            lines += ["set -e", entry, f"(($? == 0)) || {failed}", "set +e"]
+        else:
+            lines += (
+                [entry, f"(($? == 0)) || {failed}"]
+                if re.search(r"#|[&\\]$", entry)
+                else [f"{entry} || {failed}"]
+            )
+    job.script.text("setup", "\n".join([*lines, "set -euo pipefail"]), "The site's set-up.")
+    return True
+
+
+def before_exit(job: Job) -> str:
+    login = job.plan.setup or (job.plan.target.scheduler == "pbs" and job.workload.nodes > 1)
+    return BEFORE_LOGOUT if login else ""
 
 
 def requirements(job: Job) -> list[str]:
@@ -67,6 +84,17 @@ def identity(job: Job, unless_given: str, index: str | None = None) -> list[str]
     return lines
 
 
+def rendezvous(job: Job, find_address: list[str], job_number: str) -> list[str]:
+    """Set $master_addr and $master_port, unless the user's own values stand in for them."""
+    port = [f"master_port=$((20000 + {job_number} % 10000)) # differs between the jobs on a node"]
+    lines = []
+    for name, statements in (("master_addr", find_address), ("master_port", port)):
+        if shell.var(name) in job.ours.values():
+            job.script.share(name)
+            lines += statements
+    return lines
+
+
 def folders(job: Job) -> list[str]:
     made = [concat(path) for path in (job.plan.output, job.workload.home) if path]
     return [shell.join(["mkdir", "-p", *made])] if made else []
@@ -85,15 +113,29 @@ def batch_log(job: Job) -> list[str]:
     return [f"echo 'The log is' {log}", f"exec >>{log} 2>&1"] if log else []
 
 
-def start(job: Job, launch: Launch, wrapper: Sequence[Word] = ()) -> list[str]:
+def start(job: Job, launch: Launch) -> list[str]:
     """The statements that run one container, and end the shell with its exit code."""
     runner = job.script.helper("supervise") if launch.cleans_up else "exec"
-    command = shell.command([runner, *wrapper, *launch.program, Raw('"${options[@]}"')], *launch.arguments)
+    guard, limit = _time_limit(job, launch)
+    command = shell.command([runner, *limit, *launch.program, Raw('"${options[@]}"')], *launch.arguments)
     return paragraphs(
         launch.before,
         [*shell.array("options", launch.options), *launch.after_options],
-        [*command, 'exit "$status"'] if launch.cleans_up else command,
+        [*guard, *command, *([f'{before_exit(job)}exit "$status"'] if launch.cleans_up else [])],
     )
+
+
+def _time_limit(job: Job, launch: Launch) -> tuple[list[str], list[Word]]:
+    """Statements, and words before the command, that end a program which ignores SIGTERM."""
+    if job.plan.target.scheduler == "local" and job.plan.time:
+        why, arguments = "The time limit: SIGTERM, then SIGKILL.", ["--kill-after=30", f"{job.plan.time}s"]
+    elif job.plan.target.scheduler != "local" and launch.outlives_client:
+        why = "No time limit, but after SIGTERM it gives up in time for the clean-up."
+        # By default, Slurm sends SIGKILL after 30 seconds, and PBS after 10.
+        arguments = [f"--kill-after={25 if job.plan.target.scheduler == 'slurm' else 8}", "0"]
+    else:
+        return [], []
+    return [f"# {why}", "trap '' USR1 # it would kill timeout"], ["timeout", "--foreground", *arguments]
 
 
 def note_model(job: Job, remedy: str = "") -> None:

@@ -21,22 +21,14 @@ def render(plan: Plan, findings: Findings) -> Artifact:
     _steps.note_model(job)
     setup = _steps.setup(job)
     launch = runtime_of(plan).launch(job)
-    # The limit is the scheduler's job elsewhere. --foreground keeps Ctrl-C and the terminal working.
-    limit = ["timeout", "--foreground", f"{plan.time}s"] if plan.time else []
 
-    once = [*setup, *_steps.identity(job, "$(date +%Y%m%d-%H%M%S)-$$"), *_steps.requirements(job)]
-    each = paragraphs([*_steps.folders(job), *_copy_to_log(job)], _steps.start(job, launch, limit))
+    once = [*_steps.identity(job, "$(date +%Y%m%d-%H%M%S)-$$"), *_steps.requirements(job)]
+    each = paragraphs([*_steps.folders(job), *_copy_to_log(job)], _steps.start(job, launch))
     body = paragraphs(once, launch.once, _copies(job, each) if plan.workload.array else each)
     if setup:
-        script.variables = [name for name in script.variables if name in script.texts]
-        body = paragraphs(
-            function("job", ["set -euo pipefail", *body]),
-            [
-                "# A login shell, where `module` exists.",
-                *script.exports(),
-                f"exec bash -lc {shell.quote(script.call('job'))}",
-            ],
-        )
+        handover = script.handover(_steps.PRINT_SETUP, function="job", variables=script.texts)
+        login = ["# A login shell, where `module` exists.", handover, 'exec bash -lc "$shared; job"']
+        body = paragraphs(function("job", body), login)
     filename = f"{plan.name}.sh"
     text = script.finish(plan, f"Run it with: bash {filename}", body, [], login=False)
     return Artifact(text, plan.target.name, filename)
@@ -54,7 +46,7 @@ def _copy_to_log(job: Job) -> list[str]:
     if not log:
         return []
     return [
-        f"copy_to_log() {{ trap '' INT TERM; exec tee -a {log}; }} # it must outlast Ctrl-C",
+        f"copy_to_log() {{ trap '' INT TERM HUP PIPE; exec tee -a {log}; }} # it outlasts the terminal",
         "exec > >(copy_to_log) 2> >(copy_to_log >&2)",
     ]
 
@@ -68,4 +60,6 @@ def _copies(job: Job, task: list[str]) -> list[str]:
         )
     job.script.helper("supervise")
     indices = f"{{{array.first}..{array.last}" + (f"..{array.step}}}" if array.step > 1 else "}")
-    return paragraphs(function("task", task), templates.lines("array", indices=indices))
+    return paragraphs(
+        function("task", task), templates.lines("array", indices=indices, before_exit=_steps.before_exit(job))
+    )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ngcflow.render import shell, templates
 from ngcflow.render.artifact import Artifact
 from ngcflow.render.environment import LOOPBACK, Rendezvous
+from ngcflow.render.extra_options import extra_options, where_set
 from ngcflow.render.job import Job, Launch, runtime_of
 from ngcflow.render.schedulers import _steps
 from ngcflow.render.script import Script, function, paragraphs
@@ -26,8 +27,8 @@ def render(plan: Plan, findings: Findings) -> Artifact:
     place: Rendezvous[Expr] = Rendezvous(
         var(paths.JOB_ID),
         var(paths.INDEX),
-        address=script.share("master_addr") if several else LOOPBACK,
-        port=script.share("master_port"),
+        address=var("master_addr") if several else LOOPBACK,
+        port=var("master_port"),
         node_rank=var("node_rank") if several else "0",
         ranks=(var("rank"), Expr(f"$((rank % {plan.tasks}))")) if by_mpiexec else None,
     )
@@ -36,8 +37,7 @@ def render(plan: Plan, findings: Findings) -> Artifact:
     _steps.check_mpi(job)
     _steps.note_model(job, "Choose it by queue, or with the site's own resource in pbs.select.")
 
-    setup = _steps.setup(job)
-    setup = ['cd "$PBS_O_WORKDIR"', *setup] if setup else []
+    setup = _steps.setup(job, 'cd "$PBS_O_WORKDIR" || exit 125')
     pmix = _steps.plain_pmix(job) if by_mpiexec else []
     launch = runtime.launch(job)
     array, requirements = workload.array, _steps.requirements(job)
@@ -45,7 +45,7 @@ def render(plan: Plan, findings: Findings) -> Artifact:
     index = str(array.first) if array and array.size == 1 else "$PBS_ARRAY_INDEX"
     body = paragraphs(
         [
-            *setup,
+            *[_steps.RUN_SETUP] * setup,
             *_steps.identity(job, _JOB_NUMBER, index),
             *requirements,
             *_steps.folders(job),
@@ -53,11 +53,13 @@ def render(plan: Plan, findings: Findings) -> Artifact:
         ],
         launch.once,
         [*_rendezvous(job), *pmix],
-        _on_each_node(job, launch, [*setup, *requirements]) if several else _steps.start(job, launch),
+        _on_each_node(job, launch, [*requirements, *_steps.folders(job)])
+        if several
+        else _steps.start(job, launch),
     )
     filename = f"{plan.name}.pbs"
     directives = [f"#PBS {' '.join(map(shell.qsub_word, words))}" for words in _directives(job)]
-    text = script.finish(plan, f"Submit it with: qsub {filename}", body, directives, login=bool(setup))
+    text = script.finish(plan, f"Submit it with: qsub {filename}", body, directives, login=setup)
     return Artifact(text, plan.target.name, filename)
 
 
@@ -82,7 +84,17 @@ def _directives(job: Job) -> list[list[str]]:
         message = "secrets: PBS does not pass your environment on, so the job reads each from a file."
         remedy = f"Put the value in ~/.config/ngcflow/secrets/{workload.secrets[0]}, with mode 600."
         job.findings.note("secrets", message, remedy)
-    extra = shell.user_options(settings.get("options", ()))
+    walltime = r"-l ?(.*,)?walltime="
+    overruled = where_set(
+        {
+            "time": (workload.time, r"-l ?walltime=[^,]*$"),
+            "pbs.queue": (settings.get("queue"), "-q"),
+            "pbs.account": (settings.get("account"), "-A"),
+        }
+    )
+    refused = {"nodes": r"-l ?(.*,)?(select|nodes)=", "array": "-J"}
+    refused |= where_set({"time": (plan.time or plan.site.settings.get("max_time"), walltime)})
+    extra = extra_options(plan, "pbs.options", job.findings, overruled=overruled, refused=refused)
     return [*lines, ["-j", "oe"], ["-S", "/bin/bash"], *(list(map(str, group.words)) for group in extra)]
 
 
@@ -96,6 +108,8 @@ def _select(job: Job) -> str:
     }
     # The workload's own fields win over the site's defaults for a node.
     given = dict(pair.split("=") for pair in settings.get("select", "").split(":") if pair)
+    if settings.get("gpu_request") != "none":
+        given.pop("ngpus", None)
     ours = {name: value for name, value in chunk.items() if value}
     resources = {**ours, **given, **ours}
     return ":".join([f"select={workload.nodes}", *(f"{name}={value}" for name, value in resources.items())])
@@ -104,43 +118,37 @@ def _select(job: Job) -> str:
 def _rendezvous(job: Job) -> list[str]:
     index = f" * 100 + {paths.INDEX}" if job.workload.array else ""
     number = f"({_JOB_NUMBER}{index})" if index else _JOB_NUMBER
-    port = [f"master_port=$((20000 + {number} % 10000)) # differs between the jobs on a node"]
     nodes = job.workload.nodes
-    if nodes == 1:
-        return port
-    return [
+    hosts = [
         "mapfile -t hosts < <(awk '!seen[$0]++' \"$PBS_NODEFILE\")",
         f'((${{#hosts[@]}} == {nodes})) || {{ echo "PBS did not give {nodes} hosts." >&2; exit 125; }}',
-        "master_addr=${hosts[0]}",
-        *port,
     ]
+    return hosts * (nodes > 1) + _steps.rendezvous(job, ["master_addr=${hosts[0]}"], number)
 
 
 def _on_each_node(job: Job, launch: Launch, preparation: list[str]) -> list[str]:
-    plan, script = job.plan, job.script
-    task = ["set -euo pipefail"]
+    plan = job.plan
+    first = [_steps.PRINT_SETUP] if plan.setup else []
     if job.place.ranks:
-        task += [
-            "PATH=$job_path # a login shell may have reset it",
+        first.insert(0, "declare -p PATH")
+        task = [
             "rank=${OMPI_COMM_WORLD_RANK:-$PMI_RANK}",
             f"node_rank=$((rank / {plan.tasks}))",
+            *preparation,
         ]
-        script.share("job_path")
         mpiexec = plan.blocks["pbs"].get("mpiexec", _MPIEXEC).strip()
         start = [f'exec {mpiexec} -n {job.workload.nodes * plan.tasks} /bin/bash -lc "$shared; task"']
     else:
-        task += ["node_rank=$1", 'echo $$ >"$TMPDIR/ngcflow.$node_rank.pid" # for signal_all']
-        if log := _steps.log_file(job, "-node", var("node_rank")):
-            preparation = [*preparation, f"exec >>{log} 2>&1"]
-        start = templates.lines("pbs_nodes", wait_all=templates.text("wait_all"))
-    task = paragraphs([*task, *preparation], _steps.start(job, launch))
-    functions = " ".join([*script.functions, "task"])
+        log = _steps.log_file(job, "-node", var("node_rank"))
+        task = ["node_rank=$1", *preparation, *([f"exec >>{log} 2>&1"] if log else [])]
+        wait_all = templates.text("wait_all", before_exit=_steps.before_exit(job))
+        start = templates.lines("pbs_nodes", wait_all=wait_all)
+    task = paragraphs(["set -euo pipefail", *task], _steps.start(job, launch))
     return paragraphs(
         ["# What runs on each node.", *function("task", task)],
         [
-            *(["job_path=$PATH"] if job.place.ranks else []),
             "# The other nodes inherit nothing from this shell.",
-            f"shared=$(declare -p {' '.join(script.variables)}; declare -f {functions})",
+            job.script.handover(*first, function="task"),
             *start,
         ],
     )

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
-
 from ngcflow.render import shell
 from ngcflow.render.artifact import Artifact
 from ngcflow.render.environment import LOOPBACK, Rendezvous
+from ngcflow.render.extra_options import extra_options, where_set
 from ngcflow.render.job import Job, Launch, runtime_of
 from ngcflow.render.schedulers import _steps
 from ngcflow.render.script import Script, function, paragraphs
@@ -16,8 +15,9 @@ from ngcflow.workload.findings import Findings
 from ngcflow.workload.plan import Plan
 from ngcflow.workload.units import format_clock, format_size
 
-# With these among the options, the variables that describe the job would be wrong.
-_HAVE_A_FIELD = {"nodes": r"--nodes\b|-N", "tasks": r"--ntasks\b|-n", "array": r"--array\b|-a"}
+_SHAPE = {"nodes": r"--nodes\b|-N", "tasks": r"--ntasks\b|-n", "array": r"--array\b|-a"}
+_NAMED = {"partition": r"--partition|-p", "account": r"--account|-A", "qos": r"--qos|-q"}
+_TIME = r"--time[= ]|-t"
 
 
 def render(plan: Plan, findings: Findings) -> Artifact:
@@ -27,8 +27,8 @@ def render(plan: Plan, findings: Findings) -> Artifact:
     place: Rendezvous[Expr] = Rendezvous(
         var(paths.JOB_ID),
         var(paths.INDEX),
-        address=script.share("master_addr") if several else LOOPBACK,
-        port=script.share("master_port"),
+        address=var("master_addr") if several else LOOPBACK,
+        port=var("master_port"),
         node_rank=var("SLURM_NODEID") if several else "0",
         ranks=(var("SLURM_PROCID"), var("SLURM_LOCALID")) if per_task else None,
     )
@@ -44,19 +44,19 @@ def render(plan: Plan, findings: Findings) -> Artifact:
     job_id = "$SLURM_ARRAY_JOB_ID" if workload.array else "$SLURM_JOB_ID"
     body = paragraphs(
         [
-            *setup,
+            *[_steps.RUN_SETUP] * setup,
             *_steps.identity(job, job_id, "$SLURM_ARRAY_TASK_ID"),
             *_steps.requirements(job),
             *_steps.folders(job),
             *_steps.batch_log(job),
         ],
         launch.once,
-        [*_rendezvous(several), *pmix],
+        [*_rendezvous(job), *pmix, *_memory(job)],
         _by_srun(job, launch, shape) if launch.by_scheduler else _in_task(job, launch, shape),
     )
     filename = f"{plan.name}.sbatch"
     directives = [f"#SBATCH {' '.join(map(shell.sbatch_word, words))}" for words in _directives(job, shape)]
-    text = script.finish(plan, f"Submit it with: sbatch {filename}", body, directives, login=bool(setup))
+    text = script.finish(plan, f"Submit it with: sbatch {filename}", body, directives, login=setup)
     return Artifact(text, plan.target.name, filename)
 
 
@@ -75,7 +75,7 @@ def _shape(job: Job, tasks: int) -> list[str]:
 def _directives(job: Job, shape: list[str]) -> list[list[str]]:
     plan, workload, settings = job.plan, job.workload, job.plan.blocks["slurm"]
     flags = [f"--job-name={plan.name}"]
-    flags += [f"--{key}={settings[key]}" for key in ("partition", "account", "qos") if key in settings]
+    flags += [f"--{key}={settings[key]}" for key in _NAMED if key in settings]
     flags += [f"--nodes={workload.nodes}", *shape, *_gpu_request(job)]
     if workload.memory:
         flags.append(f"--mem={format_size(workload.memory)}")
@@ -85,12 +85,16 @@ def _directives(job: Job, shape: list[str]) -> list[list[str]]:
     if workload.array:
         flags.append(f"--array={workload.array}")
 
-    for key in ("options", "srun_options"):
-        for field, pattern in _HAVE_A_FIELD.items():
-            if flag := next((word for word in settings.get(key, ()) if re.match(pattern, word)), None):
-                message = f"slurm.{key}: {flag} would leave the job's ranks and indices wrong."
-                job.findings.error(f"slurm.{key}", message, f"Use the field {field}.")
-    extra = shell.user_options(settings.get("options", ()))
+    overruled = where_set(
+        {
+            **{f"slurm.{key}": (settings.get(key), pattern) for key, pattern in _NAMED.items()},
+            "time": (workload.time, _TIME),
+            "memory": (workload.memory, r"--mem(-per-[cg]pu)?[= ]"),
+            "cpus": (workload.cpus, r"--cpus-per-(task|gpu)|-c"),
+        }
+    )
+    refused = {**_SHAPE, **where_set({"time": (plan.site.settings.get("max_time"), _TIME)})}
+    extra = extra_options(plan, "slurm.options", job.findings, overruled=overruled, refused=refused)
     return [[flag] for flag in flags] + [list(map(str, group.words)) for group in extra]
 
 
@@ -113,16 +117,20 @@ def _gpu_request(job: Job) -> list[str]:
     ]
 
 
-def _rendezvous(several: bool) -> list[str]:
-    port = ["master_port=$((20000 + SLURM_JOB_ID % 10000)) # differs between the jobs on a node"]
-    if not several:
-        return port
-    return [
+def _rendezvous(job: Job) -> list[str]:
+    address = [
         "# A node's name need not resolve, so its address comes from Slurm.",
         'head=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | sed -n 1p)',
         'master_addr=$(sinfo --all --noheader --nodes="$head" --format=%o | sed -n 1p)',
-        *port,
     ]
+    return _steps.rendezvous(job, address, "SLURM_JOB_ID")
+
+
+def _memory(job: Job) -> list[str]:
+    inherited = (
+        "unset SLURM_MEM_PER_CPU SLURM_MEM_PER_GPU # from a job that submitted this one; srun would refuse"
+    )
+    return [inherited] if job.workload.memory else []
 
 
 def _mpi(job: Job) -> list[str]:
@@ -146,7 +154,7 @@ def _srun_options(job: Job, shape: list[str]) -> list[Option]:
 
 
 def _extra(job: Job) -> list[Option]:
-    return shell.user_options(job.plan.blocks["slurm"].get("srun_options", ()))
+    return extra_options(job.plan, "slurm.srun_options", job.findings, refused=_SHAPE)
 
 
 _OUTLIVE = "trap : TERM # Slurm signals the tasks itself; ending this shell would cut their time to stop"
@@ -155,9 +163,13 @@ _OUTLIVE = "trap : TERM # Slurm signals the tasks itself; ending this shell woul
 def _by_srun(job: Job, launch: Launch, shape: list[str]) -> list[str]:
     """srun starts the containers."""
     everywhere = []
-    if job.plan.setup and job.workload.nodes > 1:
+    if job.workload.nodes > 1:
         srun = ["srun", "--export=ALL", f"--ntasks={job.workload.nodes}", "--ntasks-per-node=1"]
-        everywhere = shell.command(srun, ["bash", "-lc", Expr("$(declare -f setup); set -e; setup")])
+        if job.plan.setup:
+            everywhere += shell.command(srun, ["bash", "-lc", var("setup")])
+        everywhere += [
+            f"{shell.join(srun)} {line} # they may be on each node's own disk" for line in _steps.folders(job)
+        ]
     options = shell.array("options", [*_srun_options(job, shape), *launch.options, *_extra(job)])
     srun = shell.command([*launch.program, "srun", Raw('"${options[@]}"')], *launch.arguments)
     return paragraphs(everywhere, launch.before, [*options, *launch.after_options], [_OUTLIVE, *srun])
@@ -165,21 +177,18 @@ def _by_srun(job: Job, launch: Launch, shape: list[str]) -> list[str]:
 
 def _in_task(job: Job, launch: Launch, shape: list[str]) -> list[str]:
     """srun starts a shell function, which starts a container."""
-    task, again = ["set -euo pipefail"], bool(job.plan.setup) and job.workload.nodes > 1
-    if again:
-        job.script.share("job_path")
-        task += ["PATH=$job_path # a login shell may have reset it", "setup"]
-    task += _steps.start(job, launch)
+    several = job.workload.nodes > 1
+    task = paragraphs(["set -euo pipefail", *_steps.folders(job) * several], _steps.start(job, launch))
     options = [word for group in (*_srun_options(job, shape), *_extra(job)) for word in group.words]
+    # On one node the task inherits the set-up. A login shell may reset PATH, unknown to `module`.
+    first = ["declare -p PATH", _steps.PRINT_SETUP] if job.plan.setup and several else []
     return paragraphs(
         ["# What each task does on its node.", *function("task", task)],
         [
-            *(["job_path=$PATH"] if again else []),
-            *job.script.exports(),
+            job.script.handover(*first, function="task"),
             _OUTLIVE,
             *shell.command(
-                ["srun", "--export=ALL", *options],
-                ["bash", "-lc" if again else "-c", job.script.call("task")],
+                ["srun", "--export=ALL", *options], ["bash", "-lc" if first else "-c", Expr("$shared; task")]
             ),
         ],
     )
