@@ -28,8 +28,8 @@ class Launch(NamedTuple):
     after_options: Sequence[str] = ()
     cleans_up: bool = False
     """The shell must outlive the container, so it cannot exec."""
-    outlives_client: bool = False
-    """Killing `program` leaves the container running."""
+    stop: str = ""
+    """A command that stops the container, where a signal to `program` may not."""
     by_scheduler: bool = False
     """The options are for the scheduler's own launcher, which `program` is put in front of."""
 

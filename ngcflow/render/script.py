@@ -37,9 +37,9 @@ class Script:
             self.functions.append(name)
             self._definitions.append(lines)
 
-    def helper(self, name: str) -> str:
+    def helper(self, name: str, **slots: object) -> str:
         """Include the function in the template of that name."""
-        self.define(name, templates.lines(name))
+        self.define(name, templates.lines(name, **slots))
         return name
 
     def text(self, name: str, text: str, why: str) -> Expr:
@@ -64,7 +64,9 @@ class Script:
         return f"shared=$({'; '.join([*commands, 'declare -f ' + ' '.join([*self.functions, function])])})"
 
     def finish(self, plan: Plan, usage: str, body: list[str], directives: Iterable[str], login: bool) -> str:
-        indirect = any(line.strip().startswith(("task() {", "job() {", "clean_up() {")) for line in body)
+        indirect = any(
+            line.strip().startswith(("task() {", "job() {", "clean_up() {", "stop() {")) for line in body
+        )
         hint = ["# shellcheck disable=SC2317,SC2329 # functions are also run by name"] if indirect else []
         text = templates.text(
             "script",

@@ -267,3 +267,14 @@ def read_if_there(path):
         return path.read_bytes()
     except OSError:
         return b""
+
+
+@on("docker", "apptainer", "enroot")
+def test_ctrl_c_gives_the_program_time_to_act_under_a_time_limit(bench):
+    (bench.seen / "handler").write_text(
+        HANDLER.replace("exit 0' TERM", "exit 0' TERM INT").replace('"" TERM', '"" TERM INT')
+    )
+    run = bench.start({"command": ["bash", "/seen/handler"], "time": "1h"})
+    bench.await_files(run, "ready.*")
+    os.killpg(run.process.pid, signal.SIGINT)
+    assert (run.wait().code, len(list(bench.seen.glob("stopped.*")))) == (0, 1)

@@ -107,7 +107,7 @@ def _arguments(plan: Plan, findings: Findings) -> list[str]:
         argv = [
             "bash",
             "-c",
-            templates.text("pod_log", supervise=templates.text("supervise"), log=log),
+            templates.text("pod_log", supervise=templates.text("supervise", stop=""), log=log),
             "log",
             *argv,
         ]

@@ -45,9 +45,7 @@ def launch(job: Job, engine: str, own: Sequence[Option], before: Sequence[str] =
     options += extra
 
     copied = [name for name in job.passed() if name not in workload.secrets]
-    # The engine keeps a container whose client is killed, as at a time limit.
-    limited = bool(plan.time) or plan.target.scheduler != "local"
-    removal = f"clean_up() {{ {shell.join([engine, 'rm', '--force', _name(job)])} >/dev/null 2>&1 || true; }}"
+    guards = _guards(job, engine)
     return Launch(
         program=[
             *(["env", *(f"{name}={plan.env[name]}" for name in by_name)] if by_name else []),
@@ -56,15 +54,24 @@ def launch(job: Job, engine: str, own: Sequence[Option], before: Sequence[str] =
         ],
         options=options,
         arguments=[[str(workload.image)], command],
-        before=[
-            *before,
-            *_mount_points(job),
-            *[removal, "trap clean_up EXIT # in case its client was killed"] * limited,
-        ],
-        cleans_up=limited,
-        outlives_client=True,
+        before=[*before, *_mount_points(job), *guards],
+        cleans_up=bool(guards),
+        stop="" if plan.target.scheduler == "local" else "stop",
         after_options=copy_loop(copied, 'options=(--env "$variable" "${options[@]}")'),
     )
+
+
+def _guards(job: Job, engine: str) -> list[str]:
+    """The engine keeps a container whose client is killed, and that would hold on to its GPUs."""
+    name, scheduler = shell.quote(_name(job)), job.plan.target.scheduler
+    if scheduler != "local":
+        # By default, Slurm sends SIGKILL after 30 seconds, and PBS after 10.
+        grace = 25 if scheduler == "slurm" else 8
+        return [f"stop() {{ {engine} stop -t {grace} {name} >/dev/null; }} # before the job is killed"]
+    if job.plan.time:
+        removal = f"clean_up() {{ {engine} rm --force {name} >/dev/null 2>&1 || true; }}"
+        return [removal, "trap clean_up EXIT # in case its client was killed"]
+    return []
 
 
 def _overruled(job: Job) -> dict[str, str]:

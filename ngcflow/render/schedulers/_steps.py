@@ -115,8 +115,9 @@ def batch_log(job: Job) -> list[str]:
 
 def start(job: Job, launch: Launch) -> list[str]:
     """The statements that run one container, and end the shell with its exit code."""
-    runner = job.script.helper("supervise") if launch.cleans_up else "exec"
-    guard, limit = _time_limit(job, launch)
+    stop = f"{launch.stop} || " if launch.stop else ""
+    runner = job.script.helper("supervise", stop=stop) if launch.cleans_up else "exec"
+    guard, limit = _time_limit(job)
     command = shell.command([runner, *limit, *launch.program, Raw('"${options[@]}"')], *launch.arguments)
     return paragraphs(
         launch.before,
@@ -125,17 +126,16 @@ def start(job: Job, launch: Launch) -> list[str]:
     )
 
 
-def _time_limit(job: Job, launch: Launch) -> tuple[list[str], list[Word]]:
-    """Statements, and words before the command, that end a program which ignores SIGTERM."""
-    if job.plan.target.scheduler == "local" and job.plan.time:
-        why, arguments = "The time limit: SIGTERM, then SIGKILL.", ["--kill-after=30", f"{job.plan.time}s"]
-    elif job.plan.target.scheduler != "local" and launch.outlives_client:
-        why = "No time limit, but after SIGTERM it gives up in time for the clean-up."
-        # By default, Slurm sends SIGKILL after 30 seconds, and PBS after 10.
-        arguments = [f"--kill-after={25 if job.plan.target.scheduler == 'slurm' else 8}", "0"]
-    else:
+def _time_limit(job: Job) -> tuple[list[str], list[Word]]:
+    """Statements, and words before the command, that do a scheduler's job where there is none."""
+    if job.plan.target.scheduler != "local" or not job.plan.time:
         return [], []
-    return [f"# {why}", "trap '' USR1 # it would kill timeout"], ["timeout", "--foreground", *arguments]
+    limit: list[Word] = ["timeout", "--foreground", "--kill-after=30", f"{job.plan.time}s"]
+    guard = ["trap '' USR1 # it would kill timeout"]
+    if job.plan.target.runtime == "docker":
+        guard.append("# setsid, or Ctrl-C would reach Docker's client three times, at which it gives up.")
+        limit.insert(0, "setsid")
+    return guard, limit
 
 
 def note_model(job: Job, remedy: str = "") -> None:
