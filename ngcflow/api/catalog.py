@@ -13,11 +13,21 @@ from ngcflow.catalog.repository import Repository
 from ngcflow.catalog.resolver import Outcome, Resolver
 from ngcflow.catalog.search import Listing
 from ngcflow.catalog.sources import Answer, Source, Sources
-from ngcflow.errors import Inconclusive, NgcflowError, NoFit, NotFound, Problem, Unreachable, closest, fault
+from ngcflow.errors import (
+    Inconclusive,
+    InputError,
+    NgcflowError,
+    NoFit,
+    NotFound,
+    Problem,
+    Unreachable,
+    closest,
+    fault,
+)
 from ngcflow.image import policy, snapshot
 from ngcflow.image.facts import Facts
 from ngcflow.image.fit import NOT_JUDGED, PASSING, Fit, Verdict, judge
-from ngcflow.image.hardware import Hardware, describe
+from ngcflow.image.hardware import Hardware, describe, parse_gpu
 from ngcflow.image.parse import parse_ngc
 from ngcflow.image.reference import NGC, ImageRef
 from ngcflow.image.tags import Tag, classify
@@ -163,13 +173,17 @@ def resolve_image(
     )
     source = Repository(image, Sources(offline=offline, refresh=refresh))
     listed, tags = _classified(source)
-    if variant is None and image.tag:
-        variant = classify(image.repository, [image.tag])[0].variant
+    stale = source.knows_it_is_stale
     try:
-        names = candidates.candidates(image.name, tags, versions, variant)
-        outcome = Outcome(names[0], None, {})
+        if variant is None and image.tag:
+            variant = candidates.variant_like(image.name, image.tag, tags)
+        releases = candidates.candidates(image.name, tags, versions, variant)
+        outcome = Outcome(releases[0].name, None, {})
         if any(hardware):
-            outcome = Resolver(source, hardware).newest(names, PASSING[: PASSING.index(fit) + 1])
+            outcome = Resolver(source, hardware).newest(releases, PASSING[: PASSING.index(fit) + 1])
+        if outcome.unread and not stale and (listed.source == "registry" or not source.snapshot):
+            # A passing fault must not change the answer.
+            raise outcome.unread
         if outcome.chosen is None:
             raise _no_fit(source.image, hardware, outcome)
         answer = _describe_chosen(source, outcome.chosen, hardware, listed)
@@ -198,9 +212,17 @@ def _hardware(
     driver: str | None, gpu: str | None, arch: str | None, site: Site | workload.Source | None
 ) -> Hardware:
     loaded = NO_SITE if site is None else site if isinstance(site, Site) else load_site(site)
-    settings = loaded.on(partition_of(loaded)).settings
+    loaded = loaded.on(partition_of(loaded))
+    if gpu is None and "gpu" in loaded.settings:
+        try:
+            parse_gpu(loaded.settings["gpu"])
+        except InputError as error:
+            origin = loaded._origins["gpu"]
+            raise InputError(replace(error.problems[0], source=origin.source, line=origin.line)) from None
     given = {"driver": driver, "gpu": gpu, "arch": arch}
-    return describe(**{name: settings.get(name) if text is None else text for name, text in given.items()})
+    return describe(
+        **{name: loaded.settings.get(name) if text is None else text for name, text in given.items()}
+    )
 
 
 def _classified(source: Repository) -> tuple[Answer, list[Tag]]:
@@ -218,7 +240,8 @@ def _classified(source: Repository) -> tuple[Answer, list[Tag]]:
 def _describe_chosen(source: Repository, tag: str, hardware: Hardware, listed: Answer) -> Answer:
     try:
         return source.describe(tag, hardware.arch)
-    except Unreachable:
+    except Unreachable as error:
+        source.add_note(Problem(f"{error.problems[0].message} Only the name of {tag} is known."))
         return listed._replace(value=Description(None, (), Facts()))
 
 
@@ -275,7 +298,7 @@ def _explain(info: ImageInfo, native: ImageRef | None, outcome: Outcome) -> list
         remedy = (
             f"The newest native one is {native}, which --fit native selects."
             if native
-            else "No release is native."
+            else "No native one was found."
         )
         notes.append(Problem(f"{info.image.tag} fits as {info.fit.verdict}. {info.fit.reason}", remedy))
     return notes

@@ -9,11 +9,12 @@ from fnmatch import fnmatchcase
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from ngcflow.errors import Inconclusive, NotFound, Problem, fault
+from ngcflow.image.cuda import number
 from ngcflow.image.tags import Tag, classify, usual_variant, variants_of
 
 
 def parse_range(text: str | None) -> SpecifierSet:
-    """`>=24.06,<25`, or a bare `24.06` for all that starts so."""
+    """`>=24.06,<25`, or a bare `24.06` for that version and its patches."""
     text = (text or "").strip()
     try:
         return SpecifierSet(f"=={text.removesuffix('.*')}.*" if re.fullmatch(r"[\d.]+\*?", text) else text)
@@ -26,16 +27,20 @@ def parse_range(text: str | None) -> SpecifierSet:
 def matching(tags: list[Tag], versions: SpecifierSet, variant: str | None) -> list[Tag]:
     """`variant` may hold `*`."""
     if variant is not None:
-        tags = [tag for tag in tags if tag.variant is not None and fnmatchcase(tag.variant, variant)]
+        tags = [
+            tag for tag in tags if tag.variant is not None and fnmatchcase(tag.variant, variant.lstrip("-"))
+        ]
     if versions:
         tags = [tag for tag in tags if tag.version and versions.contains(tag.version, prereleases=True)]
     return tags
 
 
-def candidates(name: str, tags: list[Tag], versions: SpecifierSet, variant: str | None) -> list[str]:
+def candidates(name: str, tags: list[Tag], versions: SpecifierSet, variant: str | None) -> list[Tag]:
     """The releases of one variant, newest first; never none."""
     releases = [tag for tag in tags if tag.kind == "release"]
     look = f"See them all with:  ngcflow tags {name}"
+    if not tags:
+        raise NotFound(Problem(f"{name} has no tags.", "It may be announced, but not yet published."))
     if not releases:
         if any(tag.kind == "unordered" for tag in tags):
             raise Inconclusive(Problem(f"the tags of {name} have no order, so none is the newest.", look))
@@ -56,7 +61,16 @@ def candidates(name: str, tags: list[Tag], versions: SpecifierSet, variant: str 
         if others := variants_of(matching(releases, versions, None)):
             remedy += f"\nOther variants have one; choose with --variant: {_some(others)}"
         raise NotFound(Problem(f'{name} has no release {versions} of the variant "{variant}".', remedy))
-    return [tag.name for tag in found]
+    # Among the variants that a pattern matches, cuda12.8 comes before cuda11.8.
+    return sorted(found, key=lambda tag: (tag.version, number(tag.variant or "")), reverse=True)
+
+
+def variant_like(name: str, tag: str, tags: list[Tag]) -> str | None:
+    """The variant of a tag that was given. A mistyped tag must not lead to a line that ended years ago."""
+    variant = classify("", [tag])[0].variant
+    if variant in (None, usual_variant(tags)) or any(known.name == tag for known in tags):
+        return variant
+    raise NotFound(Problem(f"{name} has no tag {tag}.", f"The nearest are: {', '.join(nearest(tag, tags))}"))
 
 
 def nearest(wanted: str, tags: list[Tag]) -> list[str]:

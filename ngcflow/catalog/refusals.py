@@ -15,8 +15,9 @@ def explain(reply: Reply, image: ImageRef, host: str, login: Login | None) -> Ng
     guess = closest(image.repository, snapshot.repositories()) if image.registry == NGC else None
     spelling = f"Did you mean {NGC}/{guess}?" if guess and guess != image.repository else "Check the name."
     if reply.redirected:
+        message = f"{host} redirects to {host_of(reply.url)} for {name}, which answers HTTP {status}."
         return ServiceError(
-            Problem(f"{host_of(reply.url)}, which holds {name}, answered HTTP {status}.", "Try again.")
+            Problem(message, "A redirect carries no login. If the registry moved, use its new name.")
         )
     if status == 404:
         return NotFound(

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import re
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 from urllib.parse import urljoin
 
 from ngcflow.catalog import manifests, refusals
@@ -16,6 +17,7 @@ from ngcflow.image import grammar
 from ngcflow.image.reference import DOCKER_HUB, ImageRef
 
 MAX_PAGES = 1000
+T = TypeVar("T")
 
 
 class Registry:
@@ -35,7 +37,7 @@ class Registry:
         while url not in seen and len(seen) < MAX_PAGES:
             seen.add(url)
             reply = self._get(url)
-            page = reply.json().get("tags") or []
+            page = reply.json().get("tags", "missing") or []
             if not isinstance(page, list):
                 raise self._malformed("tag list")
             names += (name for name in page if isinstance(name, str) and not grammar.check_tag(name))
@@ -55,7 +57,9 @@ class Registry:
             platforms = manifests.by_platform(manifest) if "manifests" in manifest else {}
             if platforms:
                 wanted = (platforms.get(f"linux/{name}") for name in (arch, "amd64"))
-                _, manifest = self._manifest(next(filter(None, wanted), next(iter(platforms.values()))))
+                _, manifest = self._part(
+                    self._manifest, next(filter(None, wanted), next(iter(platforms.values())))
+                )
             return manifests.describe(digest, list(platforms), manifest, self._config(manifest))
         except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
             raise self._malformed(f"manifest or config of {reference}") from None
@@ -74,9 +78,17 @@ class Registry:
         if manifest.get("schemaVersion") == 1:
             return dict(json.loads(manifest["history"][0]["v1Compatibility"]))
         digest = manifests.checked_digest(manifest["config"])
-        reply = self._get(f"{self._root}blobs/{digest}")
+        reply = self._part(self._get, f"{self._root}blobs/{digest}")
         self._verified(reply.body, digest)
         return dict(json.loads(reply.body))
+
+    def _part(self, fetch: Callable[[str], T], name: str) -> T:
+        """Something that an image's manifest names, and that the registry therefore must have."""
+        try:
+            return fetch(name)
+        except NotFound:
+            message = f"{self._host} lacks a part of an image in {self._image.repository} (HTTP 404)."
+            raise ServiceError(Problem(message, "If it is a mirror, it may be incomplete.")) from None
 
     def _verified(self, body: bytes, digest: str) -> str:
         if manifests.digest_of(body, manifests.checked_digest({"digest": digest})) != digest:

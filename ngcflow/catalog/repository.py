@@ -35,6 +35,14 @@ class Repository:
     def notes(self) -> tuple[Problem, ...]:
         return tuple(dict.fromkeys([*self._sources.notes, *(self._client.notes if self._client else ())]))
 
+    @property
+    def knows_it_is_stale(self) -> bool:
+        """Whether the user asked for old knowledge, or has been told that this is what they get."""
+        return self._sources.offline or self._sources.fell_back
+
+    def add_note(self, note: Problem) -> None:
+        self._sources.notes.append(note)
+
     def tags(self) -> Answer:
         """The value is a list of names."""
         built_in = (

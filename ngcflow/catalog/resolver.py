@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import NamedTuple
 
 from ngcflow.catalog.repository import Repository
-from ngcflow.errors import NotFound, Unreachable
+from ngcflow.errors import NgcflowError, NotFound, ServiceError, Unreachable
 from ngcflow.image.facts import Facts
 from ngcflow.image.fit import Fit, cuda_that_it_lacks, judge, judge_gpu
 from ngcflow.image.hardware import Hardware
+from ngcflow.image.tags import Tag
 
 _AT_ONCE = 8
 
@@ -18,9 +20,11 @@ _AT_ONCE = 8
 class Outcome(NamedTuple):
     chosen: str | None
     native: str | None
-    """The newest that needs no compatibility mode."""
+    """The newest that needs no compatibility mode, if one was found."""
     passed_over: dict[str, Fit]
     """The tags that are newer than the chosen one, newest first."""
+    unread: Unreachable | None = None
+    """Why one of those could not be judged."""
 
 
 class Resolver:
@@ -28,65 +32,92 @@ class Resolver:
         self._repository = repository
         self._hardware = hardware
         self._fits: dict[str, Fit] = {}
+        self._unread: dict[str, Unreachable] = {}
         self._too_old: set[str] = set()
         self._without_cuda: set[str] = set()
 
-    def newest(self, tags: list[str], accepted: tuple[str, ...]) -> Outcome:
+    def newest(self, tags: list[Tag], accepted: tuple[str, ...]) -> Outcome:
         """The first of `tags` with an accepted verdict."""
-        chosen = None
+        names, one_variant = [tag.name for tag in tags], len({tag.variant for tag in tags}) == 1
+        chosen = native = None
         passed_over: dict[str, Fit] = {}
-        for tag in self._in_order(tags):
-            # The snapshot may rule a tag out, but only its own config rules one in.
-            fit = self._fit(tag)
-            if chosen is None and fit.verdict in accepted:
-                fit = self._from_config(tag)
-                chosen = tag if fit.verdict in accepted else None
-            if fit.verdict == "native":
-                return Outcome(chosen, tag, passed_over)
+        try:
+            for name in self._in_order(names):
+                # The snapshot may rule a tag out, but only its own config rules one in.
+                fit = self._fit(name)
+                if chosen is None and fit.verdict in accepted:
+                    fit = self._from_config(name)
+                    chosen = name if fit.verdict in accepted else None
+                if chosen is None:
+                    passed_over[name] = fit
+                if fit.verdict == "native":
+                    native = name
+                    break
+                if (one_variant and name in self._too_old) or self._without_cuda.issuperset(names[:2]):
+                    break  # Older tags would be older still, or would say no more.
+        except ServiceError:
+            # The answer stands, even if an older tag that was read only for the note is refused.
             if chosen is None:
-                passed_over[tag] = fit
-            if tag in self._too_old or (tag == tags[0] and tag in self._without_cuda):
-                break  # Older tags would be older still, or would say no more.
-        return Outcome(chosen, None, passed_over)
+                raise
+        unread = next((self._unread[name] for name in passed_over if name in self._unread), None)
+        return Outcome(chosen, native, passed_over, unread)
 
-    def _in_order(self, tags: list[str]) -> Iterator[str]:
-        """Each tag, with its config fetched ahead wherever it is sure to be needed.
+    def _in_order(self, names: list[str]) -> Iterator[str]:
+        """Each tag, with configs fetched together, and at most one fetched in vain.
 
         The search ends at the first native tag. Older tags ask less of a driver, so if one some way down is
-        not native, those above it will all be judged, and can be fetched together. One look ahead is wasted.
+        not native, all those above it are needed.
         """
-        yield from tags[:1]
-        with ThreadPoolExecutor(_AT_ONCE) as pool:
-            start, step = 1, _AT_ONCE
-            while start < len(tags):
-                batch = tags[start : start + step]
-                if step > 1 and self._fit(batch[-1]).verdict == "native":
-                    # The end is near. Nothing more is risked, but for what the snapshot knows.
-                    known = [at for at, tag in enumerate(batch) if self._rules_out(tag)]
-                    batch, step = batch[: max(known, default=0) + 1], 1
-                list(pool.map(self._fit, batch))
-                yield from batch
-                start += len(batch)
+        start, may_waste = 0, True
+        while start < len(names):
+            batch = names[start : start + _AT_ONCE]
+            ruled_out = [at for at, name in enumerate(batch) if self._is_ruled_out(name)]
+            if ruled_out:
+                size = ruled_out[-1] + 1
+            elif start == 0 or not may_waste:
+                size = 1
+            elif start < 5 or len(batch) < _AT_ONCE:
+                size = 2
+            else:
+                self._fetch(batch[-1:])
+                may_waste = batch[-1] in self._fits and self._fits[batch[-1]].verdict != "native"
+                size = _AT_ONCE if may_waste else 1
+            self._fetch(batch[:size] if size > 1 else [])
+            yield from batch[:size]
+            start += size
 
-    def _rules_out(self, tag: str) -> bool:
-        fit = self._from_snapshot(tag)
+    def _fetch(self, names: list[str]) -> None:
+        """In threads that Ctrl-C need not wait for. An error comes again when its tag's turn does."""
+
+        def work(name: str) -> None:
+            with suppress(NgcflowError):
+                self._fit(name)
+
+        threads = [threading.Thread(target=work, args=[name], daemon=True) for name in names]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+
+    def _is_ruled_out(self, name: str) -> bool:
+        fit = self._from_snapshot(name)
         return fit is not None and fit.verdict != "native"
 
-    def _fit(self, tag: str) -> Fit:
-        return self._fits.get(tag) or self._from_snapshot(tag) or self._from_config(tag)
+    def _fit(self, name: str) -> Fit:
+        return self._fits.get(name) or self._from_snapshot(name) or self._from_config(name)
 
-    def _judge(self, tag: str, facts: Facts, platforms: Sequence[str]) -> Fit:
+    def _judge(self, name: str, facts: Facts, platforms: Sequence[str]) -> Fit:
         if self._hardware.gpu and cuda_that_it_lacks(facts, self._hardware.gpu):
-            self._too_old.add(tag)
+            self._too_old.add(name)
         return judge(facts, platforms, self._hardware)
 
-    def _from_snapshot(self, tag: str) -> Fit | None:
+    def _from_snapshot(self, name: str) -> Fit | None:
         """None if the config could tell more."""
         snapshot, hardware = self._repository.snapshot, self._hardware
-        entry = snapshot.entry(tag, hardware.arch) if snapshot else None
+        entry = snapshot.entry(name, hardware.arch) if snapshot else None
         if entry is None:
             return None
-        fit = self._judge(tag, entry.facts, entry.platforms)
+        fit = self._judge(name, entry.facts, entry.platforms)
         gaps = (
             not entry.facts.cuda
             or (hardware.arch and not entry.platforms)
@@ -94,16 +125,18 @@ class Resolver:
         )
         return None if fit.verdict == "unknown" and gaps else fit
 
-    def _from_config(self, tag: str) -> Fit:
-        if tag not in self._fits:
+    def _from_config(self, name: str) -> Fit:
+        if name not in self._fits:
             try:
-                answer = self._repository.describe(tag, self._hardware.arch)
+                answer = self._repository.describe(name, self._hardware.arch)
             except NotFound:
-                self._fits[tag] = Fit("incompatible", "It is listed, but the registry no longer has it.")
+                self._fits[name] = Fit("incompatible", "It is listed, but the registry no longer has it.")
             except Unreachable as error:
-                self._fits[tag] = Fit("unknown", f"Its config cannot be read: {error.problems[0].message}")
+                self._unread[name] = error
+                self._fits[name] = Fit("unknown", f"Its config cannot be read: {error.problems[0].message}")
             else:
-                fit = self._fits[tag] = self._judge(tag, answer.value.facts, answer.value.platforms)
+                self._too_old.discard(name)
+                fit = self._fits[name] = self._judge(name, answer.value.facts, answer.value.platforms)
                 if answer.source != "snapshot" and fit.verdict == "unknown" and not answer.value.facts.cuda:
-                    self._without_cuda.add(tag)
-        return self._fits[tag]
+                    self._without_cuda.add(name)
+        return self._fits[name]

@@ -44,7 +44,13 @@ class Sources:
         self._has_fallback = False
         self.fell_back = False
         self.notes: list[Problem] = []
-        if offline or os.environ.get("NGCFLOW_OFFLINE", "").lower() not in ("", "0", "false", "no"):
+        self.offline = offline or os.environ.get("NGCFLOW_OFFLINE", "").lower() not in (
+            "",
+            "0",
+            "false",
+            "no",
+        )
+        if self.offline:
             self._failure = Problem("ngcflow is offline.", "Leave out --offline, and unset NGCFLOW_OFFLINE.")
 
     @property

@@ -84,9 +84,8 @@ class Transport:
             location = reply.headers["Location"]
             target = location if "://" in location else urljoin(reply.url, location)
             if not is_safe_step(reply.url, target):
-                raise ServiceError(
-                    Problem(f"{host_of(reply.url)} redirects to an address that is not HTTPS.")
-                )
+                message = f"{host_of(reply.url)} redirects to an address that is not HTTPS."
+                raise Unreachable(Problem(message, "A proxy or a login page may be in the way."))
             reply = self._with_retries(target, plain, None)._replace(redirected=True)
         raise ServiceError(Problem(f"{host_of(url)} redirects more than {_MAX_REDIRECTS} times."))
 

@@ -134,6 +134,8 @@ def _driver(facts: Facts, hardware: Hardware, driver: str) -> Fit:
         if version > cuda.newest_cuda(branch)[0]:
             return Fit("unknown", f"It is not known which driver its {holds} needs.")
         needed = branch
+    if branch < needed and hardware.gpu and hardware.gpu.line == JETSON:
+        return Fit("unknown", "Jetson's drivers follow JetPack: take the igpu or l4t image for yours.")
     if not all(requirements.can_hold(requirement, hardware) for requirement in facts.requirements):
         refuses = f"The container toolkit refuses to start it on {hardware._replace(arch=None)}"
         return Fit("incompatible", f"{refuses}: upgrade to driver {needed}, or take an older image.")
@@ -144,7 +146,7 @@ def _driver(facts: Facts, hardware: Hardware, driver: str) -> Fit:
     older = f"Its {holds} came with driver {needed}, newer than {driver}"
     line = hardware.gpu.line if hardware.gpu else None
     forward = False if line == GEFORCE else cuda.runs_forward(version, branch)
-    if forward and line in (DATA_CENTRE, JETSON, None):
+    if forward and line in (DATA_CENTRE, None):
         caveat = "" if line else ", which needs a data-centre GPU"
         return Fit("forward", f"{older}. It runs in forward compatibility mode{caveat}.")
     floor = cuda.MINOR_FLOOR.get(version[0])

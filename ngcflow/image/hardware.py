@@ -18,31 +18,34 @@ _MODELS: dict[tuple[str, Number], str] = {
     (DATA_CENTRE, (6, 1)): "P4 P40",
     (DATA_CENTRE, (7, 0)): "V100 V100S",
     (DATA_CENTRE, (7, 5)): "T4 T4G",
-    (DATA_CENTRE, (8, 0)): "A100 A800 A30",
+    (DATA_CENTRE, (8, 0)): "A100 A100D A100X A800 A30",
     (DATA_CENTRE, (8, 6)): "A2 A10 A10G A16 A40",
     (DATA_CENTRE, (8, 9)): "L2 L4 L20 L40 L40S",
     (DATA_CENTRE, (9, 0)): "H100 H200 H800 H20 GH200",
     (DATA_CENTRE, (10, 0)): "B100 B200 GB200",
     (DATA_CENTRE, (10, 3)): "B300 GB300",
+    (WORKSTATION, (6, 0)): "GP100",
+    (WORKSTATION, (6, 1)): "P1000 P2000 P4000 P5000 P6000",
     (WORKSTATION, (7, 0)): "GV100",
-    (WORKSTATION, (12, 1)): "GB10",
+    (WORKSTATION, (7, 5)): "T400 T600 T1000",
+    (WORKSTATION, (12, 1)): "GB10 SPARK",
     (JETSON, (7, 2)): "XAVIER",
     (JETSON, (8, 7)): "ORIN",
     (JETSON, (11, 0)): "THOR",
 }
 _FAMILIES: list[tuple[str, str, Number]] = [
     (r"PRO ?\d{4}|RTX.*BLACKWELL", WORKSTATION, (12, 0)),
-    (r"\d{4} ?ADA", WORKSTATION, (8, 9)),
-    (r"\bA(2000|4000|4500|5000|5500|6000)", WORKSTATION, (8, 6)),
-    (r"QUADRO RTX|RTX ?8000", WORKSTATION, (7, 5)),
-    (r"TITAN V\b", GEFORCE, (7, 0)),
-    (r"TITAN RTX|(RTX ?|^|\b)20[6-8]0|GTX ?16[56]0", GEFORCE, (7, 5)),
-    (r"(GTX ?|\b)10[5-8]0|TITAN XP", GEFORCE, (6, 1)),
+    (r"\d{4}( SFF)? ?ADA", WORKSTATION, (8, 9)),
+    (r"(\b|RTX)A(1000|2000|4000|4500|5000|5500|6000)", WORKSTATION, (8, 6)),
+    (r"QUADRO RTX|RTX ?[68]000", WORKSTATION, (7, 5)),
+    (r"TITAN ?V\b", GEFORCE, (7, 0)),
+    (r"TITAN ?RTX|(RTX ?|^|\b)20[6-8]0|GTX ?16[56]0", GEFORCE, (7, 5)),
+    (r"(GTX ?|\b)10[5-8]0|TITAN ?XP|TITAN X PASCAL", GEFORCE, (6, 1)),
     (r"(RTX ?|\b)30[5-9]0", GEFORCE, (8, 6)),
     (r"(RTX ?|\b)40[5-9]0", GEFORCE, (8, 9)),
     (r"(RTX ?|\b)50[5-9]0", GEFORCE, (12, 0)),
 ]
-_ON_ARM = {"GH200", "GB200", "GB300", "GB10", "T4G", "XAVIER", "ORIN", "THOR"}
+_ON_ARM = {"GH200", "GB200", "GB300", "GB10", "SPARK", "T4G", "XAVIER", "ORIN", "THOR"}
 _ARCHITECTURES = {
     "x86_64": "amd64",
     "aarch64": "arm64",
@@ -100,12 +103,12 @@ def parse_arch(text: str) -> str:
 
 def parse_gpu(text: str) -> Gpu:
     """A model as people, nvidia-smi, Slurm or Kubernetes write it, or a compute capability."""
-    if capability := re.fullmatch(r"sm_?([0-9]{1,2})([0-9])a?|([0-9]{1,2})\.([0-9])", text.lower()):
+    if capability := re.fullmatch(r"sm_?([0-9]{1,2})([0-9])[af]?|([0-9]{1,2})\.([0-9])", text.lower()):
         major, minor = (int(part) for part in capability.groups() if part)
         return Gpu(f"sm_{major}{minor}", (major, minor))
     words = re.findall(r"[A-Z0-9]+", text.upper())
     known = {model: key for key, models in _MODELS.items() for model in models.split()}
-    for model in (word.removeprefix("TESLA") for word in words):
+    for model in (re.sub(r"^(TESLA|NVIDIA)|(NVL|PCIE|SXM).*", "", word) for word in words):
         if model in known:
             line, number = known[model]
             return Gpu(model, number, line, "arm64" if model in _ON_ARM else None)

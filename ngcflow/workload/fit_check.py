@@ -35,6 +35,8 @@ def check_fit(plan: Plan, findings: Findings, *, force: bool) -> None:
         better = f"Find the newest that does:  {resolve_command(image, plan.site.name)}"
         remedy = f"{fit.reason}\n{better}\nOr render it anyway:  --force"
         findings.refusal("image", f"{image} does not run on this site.", remedy)
+    elif fit.verdict == "incompatible":
+        findings.note("image", f"{image} is incompatible with this site.", fit.reason)
     elif fit.verdict == "unknown":
         remedy = f"Ask the registry:  ngcflow inspect {image}{flags}"
         findings.note("image", f"it is not known whether {image} runs on this site. {fit.reason}", remedy)

@@ -1,4 +1,5 @@
 import json
+import threading
 from pathlib import Path
 
 import pytest
@@ -50,6 +51,8 @@ def test_known_answers_offline(arguments, expected):
         ("pytorch --driver 550.54.15 --gpu RTX4090 --version >=25.08", 1, "GeForce"),
         ("pytorch --driver 535 --version >=24 --fit native", 1, "leave out --fit"),
         ("pytorch --variant py3-igpu --arch amd64", 1, "arm64 processors only"),
+        ("pytorch:24.12", 1, "The nearest are: 24.12-py3"),
+        ("tensorflow:24.12-py3", 1, "24.12-tf2-py3"),
         ("tritonserver --variant sdk", 1, "py3-sdk"),
         ("tensorflow --version <19", 1, "py2"),
         ("pytorch --version newest", 2, ">=24.06"),
@@ -134,7 +137,7 @@ def test_tags_without_an_order_and_images_without_cuda_are_inconclusive(ngc):
     for number in range(20):
         ngc.add("team/plain", f"v1.{number}")
     ngc.requests.clear()
-    assert (run("resolve", "team/plain", *V100).exit_code, len(ngc.requests)) == (4, 7)
+    assert (run("resolve", "team/plain", *V100).exit_code, len(ngc.requests)) == (4, 15)
 
 
 def test_inspects_exit_code_is_the_verdict(ngc):
@@ -158,3 +161,42 @@ def test_the_snapshot_is_rebuilt_from_a_registry(ngc, tmp_path):
     ngc.overrides.append(lambda request: (503, {}, b""))
     assert CliRunner().invoke(rebuild.main, ["pytorch", "--output", str(tmp_path)]).exit_code == 1
     assert not Path("nvidia+pytorch.json").exists()
+
+
+def test_a_pattern_takes_the_newest_cuda_among_its_variants(ngc):
+    for cuda in ("11.8", "12.0", "12.8"):
+        ngc.add("team/many", f"25.06-cuda{cuda}", {"CUDA_VERSION": cuda})
+    for gpu in ("B200", "A100"):
+        assert ngcflow.resolve_image("team/many", variant="cuda*", gpu=gpu).image.tag == "25.06-cuda12.8"
+
+
+@pytest.mark.parametrize(("part", "status"), [("manifests", 503), ("blobs", 404)])
+def test_a_fault_of_the_registry_never_changes_the_answer(ngc, part, status):
+    ngcflow.inspect_image("team/app:23.10-py3")
+    ngc.overrides.append(lambda request: part in request.path and (status, {}, b""))
+    result = run("resolve", "team/app", "--gpu", "H100")
+    assert (result.exit_code, result.stdout) == (3, "")
+
+
+def test_a_refused_older_tag_does_not_spoil_the_answer(ngc):
+    ngc.overrides.append(lambda request: "23.10" in request.path and (402, {}, b""))
+    result = run("resolve", "team/app", "--gpu", "H100", "--driver", "535.161.08")
+    assert (result.stdout, "No native one was found" in result.stderr) == (
+        "nvcr.io/team/app:25.06-py3\n",
+        True,
+    )
+
+
+def test_a_reply_without_tags_is_not_taken_for_an_empty_repository(ngc):
+    ngc.overrides.append(lambda request: (200, {}, b'{"errors": []}'))
+    assert run("resolve", "team/app").exit_code == 3
+    ngc.overrides.clear()
+    assert run("resolve", "team/app").exit_code == 0
+
+
+def test_configs_are_fetched_together(ngc):
+    for number in range(3):
+        ngc.add("team/many", f"{number + 1}.0", CUDA_13)
+    both = threading.Barrier(2, timeout=60)
+    ngc.overrides.append(lambda request: request.path.endswith(("/1.0", "/2.0")) and both.wait() is None)
+    assert run("resolve", "team/many", *V100).exit_code == 1

@@ -15,9 +15,9 @@ from ngcflow.workload.checks import site_has_model
 SCRIPT_VARIABLES = frozenset(
     """
     child children code failed file for_enroot gpus groups head hosts image init left master_addr
-    master_port names node node_rank options part partial program prologue quoted rank rc_local
-    scratch scratch_name setup shared start start_tasks status stopped usable user variable variables waiting
-    workdir
+    master_port names node node_rank options part partial program prologue quoted rank rc_local scratch
+    scratch_name setup shared start_tasks status stop_file stopped usable user variable variables
+    waiting workdir
     """.split()
 )
 

@@ -128,6 +128,7 @@ def _rendezvous(job: Job) -> list[str]:
 
 def _on_each_node(job: Job, launch: Launch, preparation: list[str]) -> list[str]:
     plan = job.plan
+    before: list[str] = []
     first = [_steps.PRINT_SETUP] if plan.setup else []
     if job.place.ranks:
         first.insert(0, "declare -p PATH")
@@ -141,11 +142,18 @@ def _on_each_node(job: Job, launch: Launch, preparation: list[str]) -> list[str]
     else:
         log = _steps.log_file(job, "-node", var("node_rank"))
         task = ["node_rank=$1", *preparation, *([f"exec >>{log} 2>&1"] if log else [])]
+        task += ["# Passes on the first node's wish to stop.", *templates.lines("pbs_watch")]
+        job.script.share("stop_file")
+        before = [
+            "# PBS signals only the first node, and then starts no more tasks. The others watch a file.",
+            "stop_file=$(mkdir -p ~/.cache/ngcflow && mktemp ~/.cache/ngcflow/stop.XXXXXXXX) || true",
+        ]
         wait_all = templates.text("wait_all", before_exit=_steps.before_exit(job))
         start = templates.lines("pbs_nodes", wait_all=wait_all)
     task = paragraphs(["set -euo pipefail", *task], _steps.start(job, launch))
     return paragraphs(
         ["# What runs on each node.", *function("task", task)],
+        before,
         [
             "# The other nodes inherit nothing from this shell.",
             job.script.handover(*first, function="task"),

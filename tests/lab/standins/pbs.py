@@ -147,6 +147,8 @@ def qdel(job):
 
 def pbs_tmrsh(host, *command):
     folder = os.path.dirname(os.environ["PBS_NODEFILE"])
+    if os.path.exists(f"{folder}/deleted"):
+        sys.exit("pbs_tmrsh: task not started")
     with open(f"{folder}/nodes") as file:
         if host not in file.read().split():
             sys.exit(f'pbs_tmrsh: host "{host}" is not a node in the job')
