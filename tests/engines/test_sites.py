@@ -2,13 +2,14 @@
 
 import os
 import re
+import subprocess
 import urllib.request
 
 import pytest
 
 import ngcflow
 from tests.engines.conftest import CLUSTERS, REGISTRY, SCRIPTS, TARGETS, on
-from tests.engines.drivers import CALLER, LAB, as_caller, output_of, until
+from tests.engines.drivers import CALLER, LAB, PATIENCE, as_caller, output_of, until
 from tests.helpers import write
 
 CACHING = ("enroot", "apptainer", *CLUSTERS)
@@ -259,3 +260,12 @@ def test_a_container_that_ignores_sigterm_does_not_outlive_its_job(bench):
     run.wait()
     until(lambda: not output_of("docker", "ps", "--quiet", f"--filter=name={bench.name}"), "its removal")
     assert run.poll() != 0
+
+
+@on("docker", "apptainer")
+def test_root_itself_can_run_a_script(bench):
+    bench.seen.chmod(0o777)
+    subprocess.run(
+        ["bash", bench.render({"user": "root", "command": ["probe"]})], check=True, timeout=PATIENCE
+    )
+    assert bench.record().uid == 0

@@ -16,6 +16,7 @@ from ngcflow.workload import paths
 PER_TASK = True
 
 _PREFIX = "APPTAINERENV_"
+_AS_ROOT = "((EUID == 0)) || options+=(--fakeroot) # root itself may not use it"
 _NOT_SETTABLE = ("HOME", "UID", "GID", "EUID", "PREPEND_PATH", "APPEND_PATH")
 _FOR_MPI_RANKS = {
     # Each rank has a user namespace of its own, and cannot read another's memory through /proc.
@@ -54,8 +55,6 @@ def launch(job: Job) -> Launch:
     ]
     if plan.gpus.number != 0:
         options.append(option("--nv"))
-    if plan.user != "caller":
-        options.append(option("--fakeroot"))
     if all(str(mount.target) != "/tmp" for mount in mounts):
         options.append(option("--bind", Expr("$scratch/tmp:/tmp")))
     options += [*map(bind, mounts), option("--pwd", workdir)]
@@ -66,6 +65,7 @@ def launch(job: Job) -> Launch:
         arguments=[[shell.var("image")], job.command()],
         once=once,
         before=paragraphs(scratch, _variables(job)),
+        after_options=[] if plan.user == "caller" else [_AS_ROOT],
         cleans_up=True,
     )
 
