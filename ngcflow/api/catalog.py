@@ -2,35 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 
 from ngcflow.api.workloads import load_site
-from ngcflow.catalog import candidates, search
+from ngcflow.catalog import candidates, explanations, search
 from ngcflow.catalog.manifests import Description
 from ngcflow.catalog.repository import Repository
 from ngcflow.catalog.resolver import Outcome, Resolver
+from ngcflow.catalog.results import ImageInfo, SearchResult, TagList
 from ngcflow.catalog.search import Listing
-from ngcflow.catalog.sources import Answer, Source, Sources
+from ngcflow.catalog.sources import Answer, Sources
 from ngcflow.errors import (
     Inconclusive,
     InputError,
-    NgcflowError,
     NoFit,
     NotFound,
     Problem,
     Unreachable,
-    closest,
     fault,
 )
-from ngcflow.image import policy, snapshot
+from ngcflow.image import policy
 from ngcflow.image.facts import Facts
 from ngcflow.image.fit import NOT_JUDGED, PASSING, Fit, Verdict, judge
 from ngcflow.image.hardware import Hardware, describe, parse_gpu
 from ngcflow.image.parse import parse_ngc
-from ngcflow.image.reference import NGC, ImageRef
-from ngcflow.image.tags import Tag, classify
+from ngcflow.image.reference import ImageRef
+from ngcflow.image.tags import Tag
 from ngcflow.workload import workload
 from ngcflow.workload.site import NO_SITE, Site
 from ngcflow.workload.targets import partition_of
@@ -48,51 +45,6 @@ __all__ = [
     "resolve_image",
     "search_catalog",
 ]
-
-
-@dataclass(frozen=True)
-class SearchResult:
-    """The containers that match a search."""
-
-    listings: tuple[Listing, ...]
-    source: Source
-    as_of: str
-    notes: tuple[Problem, ...] = ()
-
-
-@dataclass(frozen=True)
-class TagList:
-    """A repository's tags, newest first."""
-
-    repository: str
-    tags: tuple[Tag, ...]
-    source: Source
-    as_of: str
-    notes: tuple[Problem, ...] = ()
-
-
-@dataclass(frozen=True)
-class ImageInfo:
-    """What is known of an image, and how it fits. None is "not known"."""
-
-    image: ImageRef
-    digest: str | None
-    cuda: str | None
-    driver: str | None
-    gpu_architectures: Sequence[str]
-    framework: str | None
-    release: str | None
-    platforms: Sequence[str]
-    platform: str | None
-    size: int | None
-    entrypoint: Sequence[str] | None
-    command: Sequence[str] | None
-    workdir: str | None
-    fit: Fit
-    source: Source
-    as_of: str
-    newest_native: ImageRef | None = None
-    notes: tuple[Problem, ...] = ()
 
 
 def search_catalog(
@@ -117,7 +69,7 @@ def list_tags(
     """A repository's tags, without signatures. `pytorch` and `nvidia/pytorch` mean nvcr.io."""
     versions = candidates.parse_range(version)
     source = Repository(_image(repository), Sources(offline=offline, refresh=refresh))
-    answer, tags = _classified(source)
+    answer, tags = source.classified()
     notes = source.notes
     if tags and not any(tag.version for tag in tags):
         notes += (Problem(f"the tags of {source.image} have no order, and are listed by name."),)
@@ -142,7 +94,7 @@ def inspect_image(
     try:
         answer = source.describe(image.digest or image.tag or "", hardware.arch)
     except (NotFound, Unreachable) as error:
-        raise _with_nearest(error, image, source) from None
+        raise explanations.with_nearest(error, image, source) from None
     return _info(image, answer, hardware, source)
 
 
@@ -172,7 +124,7 @@ def resolve_image(
         candidates.parse_range(version),
     )
     source = Repository(image, Sources(offline=offline, refresh=refresh))
-    listed, tags = _classified(source)
+    listed, tags = source.classified()
     stale = source.knows_it_is_stale
     try:
         if variant is None and image.tag:
@@ -185,7 +137,7 @@ def resolve_image(
             # A passing fault must not change the answer.
             raise outcome.unread
         if outcome.chosen is None:
-            raise _no_fit(source.image, hardware, outcome)
+            raise explanations.no_fit(source.image, hardware, outcome)
         answer = _describe_chosen(source, outcome.chosen, hardware, listed)
         if digest and not answer.value.digest:
             message = f"the digest of {image.name}:{outcome.chosen} is not known without the registry."
@@ -201,7 +153,9 @@ def resolve_image(
     if listed.as_of < info.as_of and listed.source != "registry":
         info = replace(info, source=listed.source, as_of=listed.as_of)
     native = replace(source.image, tag=outcome.native) if outcome.native else None
-    return replace(info, newest_native=native, notes=(*info.notes, *_explain(info, native, outcome)))
+    return replace(
+        info, newest_native=native, notes=(*info.notes, *explanations.notes_on(info, native, outcome))
+    )
 
 
 def _image(image: str | ImageRef) -> ImageRef:
@@ -225,18 +179,6 @@ def _hardware(
     )
 
 
-def _classified(source: Repository) -> tuple[Answer, list[Tag]]:
-    try:
-        answer = source.tags()
-    except Unreachable as error:
-        problem, known = error.problems[0], snapshot.repositories()
-        match = closest(source.image.repository, known) if source.image.registry == NGC else None
-        guess = f"Did you mean {match}? " if match and source.snapshot is None else ""
-        message = f"{problem.message} Nothing is known here of {source.image}."
-        raise Unreachable(Problem(message, guess + problem.remedy)) from None
-    return answer, [tag for tag in classify(source.image.repository, answer.value) if tag.kind != "signature"]
-
-
 def _describe_chosen(source: Repository, tag: str, hardware: Hardware, listed: Answer) -> Answer:
     try:
         return source.describe(tag, hardware.arch)
@@ -255,50 +197,3 @@ def _info(image: ImageRef, answer: Answer, hardware: Hardware, source: Repositor
         as_of=answer.as_of,
         notes=source.notes,
     )
-
-
-def _with_nearest(error: NgcflowError, image: ImageRef, source: Repository) -> NgcflowError:
-    if image.digest or not image.tag:
-        return error
-    problem = error.problems[0]
-    if isinstance(error, Unreachable):
-        if not source.snapshot or not source.snapshot.lacks_for_good(image.tag):
-            return Unreachable(
-                replace(problem, message=f"{problem.message} Nothing is known here of {image}.")
-            )
-        problem = Problem(
-            f"{image.name} had no tag {image.tag} on {source.snapshot.as_of}, by the built-in snapshot."
-        )
-    remedy = f"See its tags with:  ngcflow tags {image.name}"
-    with suppress(Unreachable):
-        if near := candidates.nearest(image.tag, _classified(source)[1]):
-            remedy = f"The nearest are: {', '.join(near)}"
-    return NotFound(replace(problem, remedy=remedy))
-
-
-def _no_fit(image: ImageRef, hardware: Hardware, outcome: Outcome) -> NgcflowError:
-    fits = outcome.passed_over
-    if weaker := next((tag for tag, fit in fits.items() if fit.passes), None):
-        message = f"no release of {image} runs that well on {hardware}."
-        return NoFit(Problem(message, f"{weaker} runs as {fits[weaker].verdict}: leave out --fit."))
-    if unsure := next((tag for tag, fit in fits.items() if fit.verdict == "unknown"), None):
-        message = f"it is not known whether any release of {image} runs on {hardware}."
-        return Inconclusive(Problem(message, f"{unsure} is the newest that may. {fits[unsure].reason}"))
-    tags = list(fits)
-    ends = "\n".join(f"{tag}: {fits[tag].reason}" for tag in dict.fromkeys([tags[0], tags[-1]]))
-    return NoFit(Problem(f"no release of {image} runs on {hardware}.", ends))
-
-
-def _explain(info: ImageInfo, native: ImageRef | None, outcome: Outcome) -> list[Problem]:
-    notes = []
-    if outcome.passed_over:
-        tag, fit = list(outcome.passed_over.items())[-1]
-        notes.append(Problem(f"{tag} and later were passed over ({fit.verdict}). {fit.reason}"))
-    if info.fit.passes and info.fit.verdict != "native":
-        remedy = (
-            f"The newest native one is {native}, which --fit native selects."
-            if native
-            else "No native one was found."
-        )
-        notes.append(Problem(f"{info.image.tag} fits as {info.fit.verdict}. {info.fit.reason}", remedy))
-    return notes

@@ -17,7 +17,6 @@ from ngcflow.catalog.sources import Answer, Sources
 from ngcflow.errors import NgcflowError, NotFound
 from ngcflow.image import snapshot
 from ngcflow.image.parse import parse_ngc
-from ngcflow.image.tags import classify
 
 
 def rebuild(name: str) -> str:
@@ -39,10 +38,9 @@ def rebuild(name: str) -> str:
         facts = {arch: current(repository.describe(tag, arch)).facts._asdict() for arch in archs}
         return {"archs": archs, "facts": {a: {k: v for k, v in f.items() if v} for a, f in facts.items()}}
 
-    listed = repository.tags()
-    tags = [
-        tag.name for tag in classify(repository.image.repository, current(listed)) if tag.kind != "signature"
-    ]
+    listed, classified = repository.classified()
+    current(listed)
+    tags = [tag.name for tag in classified]
     with ThreadPoolExecutor(4) as pool:
         rows = {tag: found for tag, found in zip(tags, pool.map(row, tags), strict=True) if found}
     return snapshot.dump(listed.as_of[:10], rows)

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from ngcflow.catalog.manifests import Description
 from ngcflow.catalog.sources import HOUR, Answer, Sources
-from ngcflow.errors import InputError, Problem
+from ngcflow.errors import InputError, Problem, Unreachable, closest
 from ngcflow.image import snapshot
 from ngcflow.image.facts import Facts
 from ngcflow.image.reference import DOCKER_HUB, NGC, ImageRef, is_loopback
+from ngcflow.image.tags import Tag, classify
 
 if TYPE_CHECKING:
     from ngcflow.catalog.registry import Registry
@@ -49,6 +50,20 @@ class Repository:
             Answer(list(self.snapshot.tags), "snapshot", self.snapshot.as_of) if self.snapshot else None
         )
         return self._sources.answer(f"{self._key} tags", HOUR, lambda: self._registry().tags(), built_in)
+
+    def classified(self) -> tuple[Answer, list[Tag]]:
+        """The answer to `tags`, and its tags newest first, without signatures."""
+        try:
+            answer = self.tags()
+        except Unreachable as error:
+            problem, known = error.problems[0], snapshot.repositories()
+            match = closest(self.image.repository, known) if self.image.registry == NGC else None
+            guess = f"Did you mean {match}? " if match and self.snapshot is None else ""
+            message = f"{problem.message} Nothing is known here of {self.image}."
+            raise Unreachable(Problem(message, guess + problem.remedy)) from None
+        return answer, [
+            tag for tag in classify(self.image.repository, answer.value) if tag.kind != "signature"
+        ]
 
     def describe(self, reference: str, arch: str | None) -> Answer:
         """The value is a Description of a tag or a digest."""

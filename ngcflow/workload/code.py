@@ -82,10 +82,12 @@ def _rules_in(folder: str, name: str = ".gitignore") -> _Rules:
     path = os.path.join(folder, name)
     if not os.path.isfile(path):
         return []
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        lines = [line for line in file.read().splitlines() if line and not line.startswith("#")]
+    if not lines:
+        return []
     from pathspec import GitIgnoreSpec
 
-    with open(path, encoding="utf-8-sig", errors="replace") as file:
-        lines = file.read().splitlines()
     try:
         return [(folder, GitIgnoreSpec.from_lines(lines))]
     except ValueError:
