@@ -63,6 +63,7 @@ def main() -> int:
         shutil.copytree(EXAMPLES, folder, dirs_exist_ok=True)
         # As in a real project: Kubernetes must then leave out what git ignores.
         Path(folder, "train/.gitignore").write_text("*.log\n*.pt\ncheckpoints/\n")
+        Path(folder, "train/last.log").touch()
         # TorchX calls sinfo even in a dry run.
         os.symlink(shutil.which("true") or "", Path(folder, "sinfo"))
         # Interleaved, so that a busy moment slows all alike. The first round only warms the caches.

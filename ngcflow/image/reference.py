@@ -74,7 +74,8 @@ def is_host(first_part: str) -> bool:
 
 
 def is_floating(tag: str) -> bool:
-    return tag in ("latest", "nightly", "dev") or tag.startswith("latest-")
+    named = ("latest", "nightly", "dev", "devel", "main", "master")
+    return tag in named or tag.startswith("latest-") or tag.endswith("-latest")
 
 
 def is_loopback(host: str) -> bool:

@@ -78,9 +78,9 @@ def _read(name: str) -> tuple[Tag, tuple[int, ...]]:
     """The tag, and the numbers that order it among those of the same version."""
     if re.fullmatch(_SIGNATURE, name):
         return Tag(name, "signature"), ()
-    if is_floating(name):
-        return Tag(name, "alias"), ()
     match = re.fullmatch(_VERSIONED, name, re.ASCII)
+    if is_floating(name) and not match:
+        return Tag(name, "alias"), ()
     # A long number that is no date is a build or a commit.
     if not match or re.match(r"(?!20\d{6}\b)\d{5}", match["number"]):
         return Tag(name, "unordered"), ()

@@ -5,18 +5,14 @@ from __future__ import annotations
 import os
 import stat
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from ngcflow.gitignore import Rules
 from ngcflow.workload.findings import Findings
-
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
 
 # A ConfigMap holds 1 MiB. The rest is for base64 and for the files' names.
 MAX_BYTES = 700 * 1024
 MAX_FILES = 1000
-
-_Rules = list[tuple[str, "GitIgnoreSpec"]]
 
 
 class CodeFile(NamedTuple):
@@ -31,7 +27,7 @@ def read_code(folder: str, remedy: str, findings: Findings) -> list[CodeFile]:
     room = MAX_BYTES
     root = os.path.realpath(folder)
     try:
-        for path in _walk(root, _inherited_rules(root)):
+        for path in _walk(root, Rules.above(root)):
             name = os.path.relpath(path, root)
             if not _travels(path, root) or not name.isprintable():
                 findings.note("code", f"code: {name} is left out, as it is not a plain file of this folder.")
@@ -57,49 +53,10 @@ def _travels(path: str, root: str) -> bool:
     return os.path.isfile(path) and not any(part.startswith(".") for part in inside.split(os.sep))
 
 
-def _walk(folder: str, rules: _Rules) -> Iterator[str]:
-    rules = rules + _rules_in(folder)
+def _walk(folder: str, rules: Rules) -> Iterator[str]:
+    rules = rules.entering(folder)
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         is_folder = entry.is_dir(follow_symlinks=False)
-        if (
-            entry.name.startswith(".")
-            or entry.name == "__pycache__"
-            or _ignored(entry.path, is_folder, rules)
-        ):
+        if entry.name.startswith(".") or entry.name == "__pycache__" or rules.ignore(entry.path, is_folder):
             continue
         yield from _walk(entry.path, rules) if is_folder else [entry.path]
-
-
-def _ignored(path: str, is_folder: bool, rules: _Rules) -> bool:
-    for folder, spec in reversed(rules):
-        verdict = spec.check_file(os.path.relpath(path, folder) + "/" * is_folder).include
-        if verdict is not None:
-            return verdict
-    return False
-
-
-def _rules_in(folder: str, name: str = ".gitignore") -> _Rules:
-    path = os.path.join(folder, name)
-    if not os.path.isfile(path):
-        return []
-    with open(path, encoding="utf-8-sig", errors="replace") as file:
-        lines = [line for line in file.read().splitlines() if line and not line.startswith("#")]
-    if not lines:
-        return []
-    from pathspec import GitIgnoreSpec
-
-    try:
-        return [(folder, GitIgnoreSpec.from_lines(lines))]
-    except ValueError:
-        raise OSError(0, "it holds a pattern that is not valid", path) from None
-
-
-def _inherited_rules(folder: str) -> _Rules:
-    """The rules of the folders above, up to the top of the git repository; none outside a repository."""
-    above: list[str] = []
-    while not os.path.exists(os.path.join(folder, ".git")):
-        if folder == os.path.dirname(folder):
-            return []
-        folder = os.path.dirname(folder)
-        above.insert(0, folder)
-    return _rules_in(folder, ".git/info/exclude") + [rule for parent in above for rule in _rules_in(parent)]

@@ -1,0 +1,91 @@
+"""What git would ignore."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import Any, NamedTuple
+
+
+class _Pattern(NamedTuple):
+    folder: str
+    """Ends with a slash."""
+    text: str
+    clue: str
+    """Text that every match holds. Most patterns are ruled out by it, and never compiled."""
+
+
+class Rules:
+    """The patterns in force in one folder. Paths are absolute, and their parents are not ignored."""
+
+    def __init__(self, patterns: tuple[_Pattern, ...] = ()) -> None:
+        self._patterns = patterns
+
+    @classmethod
+    def above(cls, folder: str) -> Rules:
+        """Those of the folders above, up to the top of the git repository; none outside a repository."""
+        top = repository_of(folder)
+        if top is None:
+            return cls()
+        rules = cls().entering(top, ".git/info/exclude")
+        for part in os.path.relpath(folder, top).split(os.sep) if folder != top else ():
+            rules, top = rules.entering(top), os.path.join(top, part)
+        return rules
+
+    def entering(self, folder: str, name: str = ".gitignore") -> Rules:
+        path = os.path.join(folder, name)
+        if not os.path.isfile(path):
+            return self
+        with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
+            return self.adding(folder, file.read(1 << 20).split("\n"))
+
+    def adding(self, folder: str, lines: Iterable[str]) -> Rules:
+        added = [
+            _Pattern(os.path.join(folder, ""), line, max(re.split(r"\[.*\]|[*?/!\\ ]", line), key=len))
+            for line in lines
+            if line.strip() and not line.startswith("#")
+        ]
+        return Rules((*reversed(added), *self._patterns))
+
+    def ignore(self, path: str, is_folder: bool) -> bool:
+        for folder, text, clue in self._patterns:
+            if clue in path and path.startswith(folder) and _matches(text, path[len(folder) :], is_folder):
+                return not text.startswith("!")
+        return False
+
+
+def repository_of(folder: str) -> str | None:
+    """The top of the git repository that holds `folder`."""
+    while not os.path.exists(os.path.join(folder, ".git")):
+        if folder == os.path.dirname(folder):
+            return None
+        folder = os.path.dirname(folder)
+    return folder
+
+
+def _matches(text: str, path: str, is_folder: bool) -> bool:
+    glob = text.removeprefix("!")
+    if glob.endswith("/") and not is_folder:
+        return False
+    # Most patterns are a plain glob on the name, and importing pathspec takes a fifth of a whole command.
+    if not re.search(r"/.|\\|\[[\^[]| $", glob):
+        return fnmatchcase(os.path.basename(path), glob.removesuffix("/"))
+    regex = _compiled(text)
+    if regex is None:
+        return False
+    found = regex.search(path + "/" * (is_folder and glob.rstrip().endswith("/")))
+    # pathspec also matches all that lies below a match, which would undo a later exception for a folder.
+    return found is not None and (found.lastindex is None or found.start(found.lastindex) >= len(path))
+
+
+@cache
+def _compiled(text: str) -> Any:
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return next((pattern.regex for pattern in GitIgnoreSpec.from_lines([text]).patterns), None)
+    except (ValueError, re.error):
+        return None  # As in git, a pattern that is not valid matches nothing.
