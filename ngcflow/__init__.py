@@ -8,26 +8,35 @@ from ngcflow.version import __version__ as __version__
 
 __all__ = [
     "Artifact",
+    "Change",
+    "CheckReport",
+    "Finding",
     "Fit",
     "ImageInfo",
     "ImageRef",
     "Inconclusive",
     "InputError",
     "InvalidImage",
+    "LeftAlone",
     "Listing",
     "NgcflowError",
     "NoFit",
     "NotFound",
     "Problem",
     "Recipe",
+    "Reference",
     "RefusedTag",
+    "RewriteReport",
     "SearchResult",
     "ServiceError",
     "Site",
+    "SkippedFile",
     "Tag",
     "TagList",
     "Unreachable",
     "Workload",
+    "check_paths",
+    "find_outdated",
     "inspect_image",
     "list_recipes",
     "list_tags",
@@ -35,6 +44,7 @@ __all__ = [
     "load_site",
     "load_workload",
     "parse_image",
+    "pin_paths",
     "render_workload",
     "resolve_image",
     "schema",
@@ -68,6 +78,18 @@ if TYPE_CHECKING:
         resolve_image,
         search_catalog,
     )
+    from ngcflow.api.pinning import (
+        Change,
+        CheckReport,
+        Finding,
+        LeftAlone,
+        Reference,
+        RewriteReport,
+        SkippedFile,
+        check_paths,
+        find_outdated,
+        pin_paths,
+    )
     from ngcflow.errors import (
         Inconclusive,
         InputError,
@@ -86,7 +108,7 @@ else:
         # Loaded on first use, so that no command waits for what only another needs.
         from importlib import import_module
 
-        for module in ("errors", "api", "api.catalog") if name in __all__ else ():
+        for module in ("errors", "api", "api.catalog", "api.pinning") if name in __all__ else ():
             if hasattr(loaded := import_module(f"ngcflow.{module}"), name):
                 return getattr(loaded, name)
         raise AttributeError(f"module 'ngcflow' has no attribute {name!r}")

@@ -50,6 +50,14 @@ class Rules:
         ]
         return Rules((*reversed(added), *self._patterns))
 
+    def __bool__(self) -> bool:
+        return bool(self._patterns)
+
+    def for_names(self, folder: str, names: Iterable[str]) -> Rules:
+        """Only the patterns that may match one of a folder's entries."""
+        paths = "/".join([folder, *names]) if self._patterns else ""
+        return Rules(tuple(pattern for pattern in self._patterns if pattern.clue in paths))
+
     def ignore(self, path: str, is_folder: bool) -> bool:
         for folder, text, clue in self._patterns:
             if clue in path and path.startswith(folder) and _matches(text, path[len(folder) :], is_folder):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import fields, replace
 
-from ngcflow.api.workloads import load_site
+from ngcflow.api.hardware import hardware_of
 from ngcflow.catalog import candidates, explanations, search
 from ngcflow.catalog.manifests import Description
 from ngcflow.catalog.repository import Repository
@@ -14,7 +14,6 @@ from ngcflow.catalog.search import Listing
 from ngcflow.catalog.sources import Answer, Sources
 from ngcflow.errors import (
     Inconclusive,
-    InputError,
     NoFit,
     NotFound,
     Problem,
@@ -24,13 +23,12 @@ from ngcflow.errors import (
 from ngcflow.image import policy
 from ngcflow.image.facts import Facts
 from ngcflow.image.fit import NOT_JUDGED, PASSING, Fit, Verdict, judge
-from ngcflow.image.hardware import Hardware, describe, parse_gpu
+from ngcflow.image.hardware import Hardware
 from ngcflow.image.parse import parse_ngc
 from ngcflow.image.reference import ImageRef
 from ngcflow.image.tags import Tag
 from ngcflow.workload import workload
-from ngcflow.workload.site import NO_SITE, Site
-from ngcflow.workload.targets import partition_of
+from ngcflow.workload.site import Site
 
 __all__ = [
     "NOT_JUDGED",
@@ -88,7 +86,7 @@ def inspect_image(
     refresh: bool = False,
 ) -> ImageInfo:
     """Describe an image from its config, without pulling it, and judge it by the hardware that is given."""
-    hardware, image = _hardware(driver, gpu, arch, site), _image(image)
+    hardware, image = hardware_of(driver, gpu, arch, site), _image(image)
     policy.require_fixed(image, allow_floating=True)
     source = Repository(image, Sources(offline=offline, refresh=refresh))
     try:
@@ -119,7 +117,7 @@ def resolve_image(
     if fit not in PASSING:
         raise fault(f'"{fit}" is not a passing verdict.', f"Write {', '.join(PASSING)}.")
     hardware, image, versions = (
-        _hardware(driver, gpu, arch, site),
+        hardware_of(driver, gpu, arch, site),
         _image(repository),
         candidates.parse_range(version),
     )
@@ -160,23 +158,6 @@ def resolve_image(
 
 def _image(image: str | ImageRef) -> ImageRef:
     return parse_ngc(image) if isinstance(image, str) else image
-
-
-def _hardware(
-    driver: str | None, gpu: str | None, arch: str | None, site: Site | workload.Source | None
-) -> Hardware:
-    loaded = NO_SITE if site is None else site if isinstance(site, Site) else load_site(site)
-    loaded = loaded.on(partition_of(loaded))
-    if gpu is None and "gpu" in loaded.settings:
-        try:
-            parse_gpu(loaded.settings["gpu"])
-        except InputError as error:
-            origin = loaded._origins["gpu"]
-            raise InputError(replace(error.problems[0], source=origin.source, line=origin.line)) from None
-    given = {"driver": driver, "gpu": gpu, "arch": arch}
-    return describe(
-        **{name: loaded.settings.get(name) if text is None else text for name, text in given.items()}
-    )
 
 
 def _describe_chosen(source: Repository, tag: str, hardware: Hardware, listed: Answer) -> Answer:

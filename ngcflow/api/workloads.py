@@ -8,6 +8,7 @@ from typing import Any, Literal
 from ngcflow.workload.findings import Findings
 from ngcflow.workload.overrides import Override
 from ngcflow.workload.site import Site, read_site
+from ngcflow.workload.site import site_names as site_names
 from ngcflow.workload.values import one_of
 from ngcflow.workload.workload import Source, Workload, read_workload
 from ngcflow.workload.workload_fields import WORKLOAD

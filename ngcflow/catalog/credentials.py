@@ -7,12 +7,12 @@ import configparser
 import json
 import os
 import re
-import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from ngcflow.image.reference import DOCKER_HUB, NGC
+from ngcflow.processes import run
 
 NGC_USER = "$oauthtoken"
 IDENTITY_TOKEN = "<token>"
@@ -139,11 +139,6 @@ def _from_helper(name: str, server: str) -> Iterator[Login]:
     program = f"docker-credential-{name}"
     if not re.fullmatch(r"[\w.-]+", name):
         return
-    try:
-        done = subprocess.run(
-            [program, "get"], input=server.encode(), capture_output=True, timeout=_HELPER_SECONDS
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return
-    found = _parsed(done.stdout) if done.returncode == 0 else {}
+    done = run([program, "get"], stdin=server.encode(), timeout=_HELPER_SECONDS)
+    found = _parsed(done.stdout) if done.code == 0 else {}
     yield Login(str(found.get("Username", "")), str(found.get("Secret") or ""), program)

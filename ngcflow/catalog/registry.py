@@ -17,6 +17,7 @@ from ngcflow.image import grammar
 from ngcflow.image.reference import DOCKER_HUB, ImageRef
 
 MAX_PAGES = 1000
+_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
 T = TypeVar("T")
 
 
@@ -53,26 +54,36 @@ class Registry:
     def describe(self, reference: str, arch: str | None) -> Description:
         """A tag or a digest, from its manifests and its config. No layer is fetched."""
         try:
-            digest, manifest = self._manifest(reference)
+            digest, manifest = self.manifest(reference)
             platforms = manifests.by_platform(manifest) if "manifests" in manifest else {}
             if platforms:
                 wanted = (platforms.get(f"linux/{name}") for name in (arch, "amd64"))
                 _, manifest = self._part(
-                    self._manifest, next(filter(None, wanted), next(iter(platforms.values())))
+                    self.manifest, next(filter(None, wanted), next(iter(platforms.values())))
                 )
             return manifests.describe(digest, list(platforms), manifest, self._config(manifest))
-        except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
+        except _MALFORMED:
             raise self._malformed(f"manifest or config of {reference}") from None
 
-    def _manifest(self, reference: str) -> tuple[str, dict[str, Any]]:
+    def parts(self, tag: str) -> list[str]:
+        manifest = self.manifest(tag)[1]
+        try:
+            return list(manifests.by_platform(manifest).values()) if "manifests" in manifest else []
+        except _MALFORMED:
+            raise self._malformed(f"index of {tag}") from None
+
+    def manifest(self, reference: str) -> tuple[str, dict[str, Any]]:
         reply = self._auth.get(f"{self._root}manifests/{reference}", {"Accept": manifests.ACCEPT})
         if reply.status == 404:
             what = "digest" if ":" in reference else "tag"
             raise NotFound(Problem(f"{self._image.name} has no {what} {reference} (HTTP 404)."))
         manifest = self._accepted(reply).json()
-        body = manifests.signed_part(reply.body, manifest)
         claimed = reference if ":" in reference else reply.headers.get("Docker-Content-Digest")
-        return self._verified(body, claimed or manifests.digest_of(body)), manifest
+        try:
+            body = manifests.signed_part(reply.body, manifest)
+            return self._verified(body, claimed or manifests.digest_of(body)), manifest
+        except _MALFORMED:
+            raise self._malformed(f"manifest of {reference}") from None
 
     def _config(self, manifest: dict[str, Any]) -> dict[str, Any]:
         if manifest.get("schemaVersion") == 1:

@@ -65,6 +65,14 @@ class Repository:
             tag for tag in classify(self.image.repository, answer.value) if tag.kind != "signature"
         ]
 
+    def digest(self, reference: str) -> str:
+        """What a tag stands for now; never from the cache."""
+        return self._sources.ask(lambda: self._registry().manifest(reference)[0])
+
+    def parts(self, tag: str) -> list[str]:
+        """The digests of each platform's image under a tag."""
+        return self._sources.ask(lambda: self._registry().parts(tag))
+
     def describe(self, reference: str, arch: str | None) -> Answer:
         """The value is a Description of a tag or a digest."""
         if (reference, arch) not in self._described:

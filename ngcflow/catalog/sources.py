@@ -6,8 +6,9 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date, datetime, timezone
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from ngcflow.catalog import cache
 from ngcflow.errors import Problem, Unreachable
@@ -15,6 +16,7 @@ from ngcflow.errors import Problem, Unreachable
 if TYPE_CHECKING:
     from ngcflow.catalog.transport import Transport
 
+T = TypeVar("T")
 Source = Literal["registry", "cache", "snapshot"]
 
 HOUR = 3600
@@ -63,6 +65,16 @@ class Sources:
                 self._transport = Transport(_PATIENCE if self._has_fallback else None)
             return self._transport
 
+    def ask(self, fetch: Callable[[], T]) -> T:
+        """For an answer that must be today's."""
+        if self._failure:
+            raise Unreachable(self._failure)
+        try:
+            return fetch()
+        except Unreachable as error:
+            self._failure = error.problems[0]
+            raise
+
     def answer(self, key: str, lifetime: float, fetch: Callable[[], Any], built_in: Answer | None) -> Answer:
         """`fetch` gives a value that JSON can hold."""
         cached = cache.load(key)
@@ -72,13 +84,11 @@ class Sources:
         fallback = max(filter(None, (kept, built_in)), key=lambda answer: answer.as_of, default=None)
         if self._failure is None:
             self._has_fallback = fallback is not None
-            try:
-                value = fetch()
-            except Unreachable as error:
-                self._failure = error.problems[0]
-            else:
+            with suppress(Unreachable):
+                value = self.ask(fetch)
                 cache.store(key, value)
                 return Answer(value, "registry", _timestamp(time.time()))
+        assert self._failure
         if fallback is None:
             raise Unreachable(self._failure)
         if not self.fell_back:

@@ -10,30 +10,16 @@ from typing import Any
 import click
 
 from ngcflow.api import catalog
+from ngcflow.cli.options import offline_option, options, refresh_option, site_option
 from ngcflow.cli.output import json_option, print_json, print_notes, print_table, print_text
-from ngcflow.cli.workload_options import F, site_option
 from ngcflow.errors import Inconclusive, NoFit, NotFound, Problem, printable
 
-
-def _options(*options: Callable[[F], F]) -> Callable[[F], F]:
-    def apply(command: F) -> F:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return apply
-
-
-_network: Callable[..., Any] = _options(
-    click.option("--offline", is_flag=True, help="Use only the cache and the built-in snapshot."),
-    click.option("--refresh", is_flag=True, help="Ask again, even if the cache has the answer."),
-    json_option,
-)
-_filters: Callable[..., Any] = _options(
+_network: Callable[..., Any] = options(offline_option, refresh_option, json_option)
+_filters: Callable[..., Any] = options(
     click.option("--version", metavar="RANGE", help="Such as 24.06 or '>=24.06,<25'."),
     click.option("--variant", help="What follows the version, such as py3-igpu; may hold *."),
 )
-_hardware: Callable[..., Any] = _options(
+_hardware: Callable[..., Any] = options(
     click.option("--driver", metavar="VERSION", help="The NVIDIA driver, such as 535.161.08."),
     click.option("--gpu", metavar="MODEL", help="Such as H100, 'RTX 4090' or sm_90."),
     click.option("--arch", metavar="CPU", help="amd64 or arm64."),
@@ -45,14 +31,14 @@ _hardware: Callable[..., Any] = _options(
 @click.argument("text", nargs=-1, required=True)
 @click.option("--limit", type=int, default=20, show_default=True, help="The most results.")
 @_network
-def search(text: tuple[str, ...], as_json: bool, **options: Any) -> None:
+def search(text: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     """Search NGC's public catalog for containers.
 
     \b
     Example:
       ngcflow search triton
     """
-    result = catalog.search_catalog(" ".join(text), **options)
+    result = catalog.search_catalog(" ".join(text), **settings)
     print_notes(result.notes)
     if as_json:
         listings = [asdict(listing) for listing in result.listings]
@@ -68,7 +54,7 @@ def search(text: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @click.argument("repository")
 @_filters
 @_network
-def tags(repository: str, as_json: bool, **options: Any) -> None:
+def tags(repository: str, as_json: bool, **settings: Any) -> None:
     """List a repository's tags, newest first, one a line.
 
     `pytorch` and `nvidia/pytorch` mean nvcr.io/nvidia/pytorch. Signatures are left out.
@@ -77,7 +63,7 @@ def tags(repository: str, as_json: bool, **options: Any) -> None:
     Example:
       ngcflow tags tritonserver --variant py3-sdk --version '>=25'
     """
-    result = catalog.list_tags(repository, **options)
+    result = catalog.list_tags(repository, **settings)
     print_notes(result.notes)
     if as_json:
         rows = [
@@ -110,7 +96,7 @@ def tags(repository: str, as_json: bool, **options: Any) -> None:
 )
 @click.option("--digest", is_flag=True, help="Pin the reference with its digest.")
 @_network
-def resolve(repository: str, as_json: bool, **options: Any) -> None:
+def resolve(repository: str, as_json: bool, **settings: Any) -> None:
     """Print the newest release of a repository that your GPUs can run.
 
     Only the hardware that you give, or that the site names, is judged. Nothing is pulled.
@@ -119,7 +105,7 @@ def resolve(repository: str, as_json: bool, **options: Any) -> None:
     Example:
       ngcflow resolve pytorch --driver 535.161.08 --gpu V100
     """
-    info = catalog.resolve_image(repository, **options)
+    info = catalog.resolve_image(repository, **settings)
     print_notes(info.notes)
     if as_json:
         print_json(_fields(info))
@@ -131,7 +117,7 @@ def resolve(repository: str, as_json: bool, **options: Any) -> None:
 @click.argument("image")
 @_hardware
 @_network
-def inspect(image: str, as_json: bool, **options: Any) -> None:
+def inspect(image: str, as_json: bool, **settings: Any) -> None:
     """Show what an image holds and needs, without pulling it.
 
     With hardware or a site it also judges the fit, and exits with 1 if there is none, or 4 if that is
@@ -141,7 +127,7 @@ def inspect(image: str, as_json: bool, **options: Any) -> None:
     Example:
       ngcflow inspect pytorch:25.06-py3 --driver 550.54.15 --gpu L40S
     """
-    info = catalog.inspect_image(image, **options)
+    info = catalog.inspect_image(image, **settings)
     print_notes(info.notes)
     if as_json:
         print_json(_fields(info))

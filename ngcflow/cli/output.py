@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-import stat
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 import click
 
+from ngcflow.atomic import replace_file
 from ngcflow.errors import InputError, Problem, printable
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
@@ -29,10 +28,14 @@ def print_text(text: str) -> None:
         raise InputError(Problem(f"cannot write the result: {error.strerror}.")) from None
 
 
-def print_json(fields: Mapping[str, object], *, versioned: bool = True) -> None:
+def json_text(fields: Mapping[str, object], *, versioned: bool = True) -> str:
     import json
 
-    print_text(json.dumps({"schema": 1, **fields} if versioned else fields, indent=2) + "\n")
+    return json.dumps({"schema": 1, **fields} if versioned else fields, indent=2) + "\n"
+
+
+def print_json(fields: Mapping[str, object], *, versioned: bool = True) -> None:
+    print_text(json_text(fields, versioned=versioned))
 
 
 def print_notes(notes: Iterable[Problem]) -> None:
@@ -60,20 +63,6 @@ def write_file(path: str, text: str, *, executable: bool = False) -> None:
             with open(path, "w", encoding="utf-8") as device:
                 device.write(text)
         else:
-            _replace(os.path.realpath(path), text, executable)
+            replace_file(path, text, executable=executable)
     except OSError as error:
         raise InputError(Problem(f"cannot write it: {error.strerror}.", "Choose another -o.", path)) from None
-
-
-def _replace(path: str, text: str, executable: bool) -> None:
-    partial = os.path.join(os.path.dirname(path), f".ngcflow.{os.getpid()}")
-    descriptor = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o777 if executable else 0o666)
-    try:
-        with open(descriptor, "w", encoding="utf-8") as file:
-            if os.path.exists(path):
-                os.fchmod(descriptor, stat.S_IMODE(os.stat(path).st_mode) | stat.S_IXUSR * executable)
-            file.write(text)
-        os.replace(partial, path)
-    finally:
-        with suppress(FileNotFoundError):
-            os.unlink(partial)

@@ -9,8 +9,9 @@ import click
 
 from ngcflow import api
 from ngcflow.cli.images import allow_floating_option
+from ngcflow.cli.options import completer
 from ngcflow.cli.output import json_option, print_json, print_notes, print_table, print_text, write_file
-from ngcflow.cli.workload_options import WorkloadCommand, completer, overrides, workload_options
+from ngcflow.cli.workload_options import WorkloadCommand, overrides, workload_options
 from ngcflow.errors import InputError, Problem, closest, fault
 
 _FILE = click.Path(allow_dash=True, readable=False)

@@ -20,6 +20,9 @@ _MODULES = {
     "init": "recipes",
     "recipes": "recipes",
     "render": "recipes",
+    "check": "pinning",
+    "pin": "pinning",
+    "outdated": "pinning",
     "schema": "editors",
     "completion": "editors",
 }

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from collections.abc import Iterable
 
 import click
 
 from ngcflow import api
-
-F = TypeVar("F", bound=Callable[..., Any])
+from ngcflow.cli.options import F, completer, options, site_option
 
 _SHORTHANDS = {
     "image": ("IMAGE", "The image; with it, no file is needed."),
@@ -31,38 +29,12 @@ class WorkloadCommand(click.Command):
         return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
 
 
-def completer(names: Callable[[], Iterable[str]], *, or_files: bool = False) -> Callable[..., list[Any]]:
-    def complete(ctx: click.Context, param: click.Parameter, incomplete: str) -> list[Any]:
-        from glob import escape, glob
-
-        from click.shell_completion import CompletionItem
-
-        matches = [name for name in names() if name.startswith(incomplete)]
-        if or_files and not matches:
-            return [CompletionItem(incomplete, type="file")]
-        # Shells cannot offer their own file names beside other words.
-        return matches + (glob(escape(incomplete) + "*.y*ml") if or_files else [])
-
-    return complete
-
-
 def _workload_recipes() -> list[str]:
     return [recipe.name for recipe in api.list_recipes() if recipe.kind == "workload"]
 
 
-site_option = click.option(
-    "--site",
-    metavar="SITE",
-    envvar="NGCFLOW_SITE",
-    show_envvar=True,
-    callback=lambda ctx, param, value: value or None,
-    shell_complete=completer(api.site_names, or_files=True),
-    help="A site's name or path.",
-)
-
-
 def workload_options(command: F) -> F:
-    options = [
+    return options(
         click.argument(
             "workload", required=False, shell_complete=completer(_workload_recipes, or_files=True)
         ),
@@ -75,10 +47,7 @@ def workload_options(command: F) -> F:
         ),
         *(click.option(f"--{name}", metavar=what, help=text) for name, (what, text) in _SHORTHANDS.items()),
         click.option("--set", "settings", metavar="KEY=VALUE", multiple=True, help="Any field: env.LR=3e-4."),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+    )(command)
 
 
 def overrides(settings: Iterable[str], shorthands: dict[str, str | None]) -> list[api.Override]:

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from contextlib import suppress
 
 from ngcflow.errors import InputError
 from ngcflow.image import snapshot
-from ngcflow.image.facts import Facts
-from ngcflow.image.fit import judge
 from ngcflow.image.hardware import Hardware, describe, parse_gpu
+from ngcflow.image.offline_fit import judge_offline
 from ngcflow.image.policy import resolve_command
 from ngcflow.image.reference import NGC, ImageRef
 from ngcflow.workload.findings import Findings
@@ -29,7 +27,7 @@ def check_fit(plan: Plan, findings: Findings, *, force: bool) -> None:
         return
     if not image.digest and (not image.tag or image.floating):
         return
-    fit = judge(entry.facts, entry.platforms, hardware) if entry else judge(_by_month(image), (), hardware)
+    fit = judge_offline(image, hardware)
     flags = f" --site {plan.site.name}" if plan.site.name else ""
     if fit.verdict == "incompatible" and not force:
         better = f"Find the newest that does:  {resolve_command(image, plan.site.name)}"
@@ -45,12 +43,6 @@ def check_fit(plan: Plan, findings: Findings, *, force: bool) -> None:
         if fit.verdict == "forward" and plan.target.runtime == "apptainer":
             remedy += "\nThe image may need to write for that:  apptainer: {options: [--writable-tmpfs]}"
         findings.note("image", f"{image} fits this site as {fit.verdict}.", remedy)
-
-
-def _by_month(image: ImageRef) -> Facts:
-    """A PyTorch tag that is newer than the snapshot is still its month's release."""
-    month = re.fullmatch(r"([0-9]{2}\.[0-9]{2})-py3", image.tag or "")
-    return Facts(release=month[1]) if month and image.repository == "nvidia/pytorch" else Facts()
 
 
 def _hardware(plan: Plan, findings: Findings) -> Hardware:

@@ -102,7 +102,7 @@ class FakeRegistry:
             return 404, {}, b'{"errors": [{"code": "MANIFEST_UNKNOWN"}]}'
         if kind == "blobs":
             return 307, {"Location": f"{self.cdn}/signed/{found}?signature=1"}, b""
-        return 200, {"Docker-Content-Digest": found}, self.bodies[found]
+        return 200, {"Docker-Content-Digest": found, "Content-Type": INDEX}, self.bodies[found]
 
     def _token(self, request):
         repository = request.query["scope"].split(":")[1]
@@ -139,9 +139,9 @@ def served(answer, delay=0.0, tls=None):
             for name, value in {**headers, "Content-Length": len(body)}.items():
                 self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(body)
+            self.wfile.write(body * (self.command != "HEAD"))
 
-        do_CONNECT = do_GET
+        do_CONNECT = do_HEAD = do_GET
 
         def log_message(self, *arguments):
             pass

@@ -1,0 +1,53 @@
+"""Flags that several groups of commands share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def options(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    def apply(command: F) -> F:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def completer(names: Callable[[], Iterable[str]], *, or_files: bool = False) -> Callable[..., list[Any]]:
+    def complete(ctx: click.Context, param: click.Parameter, incomplete: str) -> list[Any]:
+        from glob import escape, glob
+
+        from click.shell_completion import CompletionItem
+
+        matches = [name for name in names() if name.startswith(incomplete)]
+        if or_files and not matches:
+            return [CompletionItem(incomplete, type="file")]
+        # Shells cannot offer their own file names beside other words.
+        return matches + (glob(escape(incomplete) + "*.y*ml") if or_files else [])
+
+    return complete
+
+
+def _site_names() -> Iterable[str]:
+    from ngcflow.api.workloads import site_names
+
+    return site_names()
+
+
+site_option = click.option(
+    "--site",
+    metavar="SITE",
+    envvar="NGCFLOW_SITE",
+    show_envvar=True,
+    callback=lambda ctx, param, value: value or None,
+    shell_complete=completer(_site_names, or_files=True),
+    help="A site's name or path.",
+)
+offline_option = click.option("--offline", is_flag=True, help="Use only the cache and the built-in snapshot.")
+refresh_option = click.option("--refresh", is_flag=True, help="Ask again, even if the cache has the answer.")

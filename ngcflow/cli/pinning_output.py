@@ -1,0 +1,105 @@
+"""How check, pin and outdated show their results."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from ngcflow.api import pinning
+from ngcflow.cli.output import json_text, print_notes, print_text
+from ngcflow.errors import Problem, printable
+
+_MOST_NAMED = 10
+
+
+def findings(report: pinning.CheckReport, form: str, *, colour: bool = True) -> str:
+    if form == "json":
+        fields = _rows(report, "references", "findings", "skipped")
+        return json_text({**fields, "files": report.files, "baselined": report.baselined})
+    if form == "sarif":
+        return json_text(pinning.sarif(report), versioned=False)
+    if form == "github":
+        return pinning.github_annotations(report)
+    colour = colour and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    return "".join(_as_text(finding, colour) for finding in report.findings)
+
+
+def _as_text(finding: pinning.Finding, colour: bool) -> str:
+    severity: str = finding.severity
+    if colour:
+        severity = click.style(severity, fg="red" if severity == "error" else "yellow", bold=True)
+    place = printable(f"{finding.path}:{finding.line}:{finding.column}")
+    lines = [f"| {finding.excerpt.expandtabs(1)}", *finding.remedy.splitlines()]
+    return f"{place}: {severity}: {printable(finding.message)} [{finding.rule}]\n" + "".join(
+        f"  {printable(line)}\n" for line in lines
+    )
+
+
+def summarise_check(report: pinning.CheckReport) -> None:
+    _show_gaps(report)
+    counts = Counter(finding.severity for finding in report.findings)
+    summary = (
+        f"{_count(len(report.references), 'reference')} in {_count(report.files, 'file')}: "
+        f"{_count(counts['error'], 'error')}, {_count(counts['warning'], 'warning')}"
+    )
+    click.echo(summary + f", {report.baselined} in the baseline" * bool(report.baselined) + ".", err=True)
+
+
+def show_rewrite(report: pinning.RewriteReport, *, as_json: bool, diff: bool, verb: str) -> None:
+    if as_json:
+        fields = {**_rows(report, "changes", "left_alone", "skipped"), "written": report.written}
+        print_text(json_text({**fields, "diff": report.diff} if diff else fields))
+    elif diff:
+        is_shown = sys.stdout.isatty()
+        print_text(
+            re.sub(r"[^\t\r\n]+", lambda text: printable(text[0]), report.diff) if is_shown else report.diff
+        )
+    else:
+        print_text("".join(map(_change, report.changes)))
+    by_reason: dict[str, list[pinning.LeftAlone]] = {}
+    for one in report.left_alone:
+        by_reason.setdefault(one.reason, []).append(one)
+    for reason, places in by_reason.items():
+        _name_some(f"left alone, as {reason}:", [f"{one.path}:{one.line}: {one.image}" for one in places])
+    _show_gaps(report)
+    stuck = sum(bool(change.obstacle) for change in report.changes)
+    done = len(report.changes) - stuck * (verb == "updated")
+    by_hand = f", {stuck} to change by hand" * bool(stuck)
+    click.echo(f"{_count(done, 'reference')} {verb}{by_hand}, {len(report.left_alone)} left alone.", err=True)
+
+
+def _change(change: pinning.Change) -> str:
+    old, new = (re.sub(r"(@sha256:\w{12})\w+", r"\1", image) for image in (change.image, change.new_image))
+    version = new.rpartition("/")[2].partition(":")[2]
+    by_hand = f"  Change it by hand: {printable(change.obstacle)}.\n" if change.obstacle else ""
+    return printable(f"{change.path}:{change.line}: {old} -> {version}") + "\n" + by_hand
+
+
+def _show_gaps(report: pinning.CheckReport | pinning.RewriteReport) -> None:
+    by_reason: dict[str, list[str]] = {}
+    for one in report.skipped:
+        by_reason.setdefault(one.reason, []).append(one.path)
+    for reason, paths in by_reason.items():
+        _name_some(f"skipped ({reason}):", paths, 3 if reason == pinning.BINARY else _MOST_NAMED)
+    print_notes(report.notes)
+    for problem in report.unanswered:
+        click.echo(problem, err=True)
+
+
+def _name_some(heading: str, items: Sequence[str], most: int = _MOST_NAMED) -> None:
+    rest = [f"and {len(items) - most} more, which --json lists"] * (len(items) > most)
+    print_notes([Problem(heading, "\n".join(map(printable, [*items[:most], *rest])))])
+
+
+def _rows(report: object, *names: str) -> dict[str, Any]:
+    return {name: [vars(row) for row in getattr(report, name)] for name in names}
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,1 @@
+"""Finding the image references in a tree, judging them, and rewriting them."""

@@ -1,0 +1,74 @@
+"""From sightings and a policy to findings."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from ngcflow.errors import fault
+from ngcflow.pinning.files import MAX_BYTES, File, read_all
+from ngcflow.pinning.ignores import EVERYTHING
+from ngcflow.pinning.policy import Policy
+from ngcflow.pinning.results import Finding, Severity, SkippedFile
+from ngcflow.pinning.rules import RULES
+from ngcflow.pinning.sightings import Sighting, sightings_in
+from ngcflow.pinning.tree import Tree
+
+
+def survey(paths: Sequence[str], policy: Policy) -> tuple[list[Sighting], list[SkippedFile], int]:
+    """Also the number of files."""
+    tree = files_in([path for path in paths if path != "-"], policy)
+    examine = partial(sightings_in, hosts=policy.hosts)
+    results, skipped = read_all(tree.groups, policy.hosts, examine)
+    count = sum(len(group.names) for group in tree.groups) - len(skipped)
+    if "-" in paths:
+        content = sys.stdin.buffer.read(MAX_BYTES + 1) if sys.stdin else b""
+        if len(content) > MAX_BYTES or (content[:2] in (b"\xff\xfe", b"\xfe\xff") and len(content) % 2):
+            raise fault(f"stdin is not text of at most {MAX_BYTES >> 20} MiB.", "Name the files instead.")
+        results.append(examine(File("<stdin>", "", content)))
+        count += 1
+    sightings = [sighting for found, _ in results for sighting in found]
+    sightings.sort(key=lambda one: (one.reference.path, one.reference.line, one.reference.column))
+    skipped += [*tree.skipped, *(one for _, cut_short in results for one in cut_short)]
+    return sightings, sorted(skipped, key=lambda one: one.path), count
+
+
+def files_in(paths: Sequence[str], policy: Policy) -> Tree:
+    """Without the baseline, which names every image that it excuses."""
+    tree = Tree(paths, policy.exclude)
+    for group in tree.groups if policy.baseline else ():
+        name = os.path.relpath(os.path.realpath(policy.baseline or ""), os.path.realpath(group.shown or "."))
+        if name in group.names:
+            group.names.remove(name)
+    return tree
+
+
+def is_exempt(sighting: Sighting, rule: str, policy: Policy) -> bool:
+    return bool(sighting.ignored & {rule, EVERYTHING}) or policy.allows(sighting.reference.image)
+
+
+def findings_of(sighting: Sighting, policy: Policy) -> Iterator[Finding]:
+    place = sighting.reference
+    # What is built or pushed here is not at the mercy of a registry.
+    is_live = policy.is_live(place.context) and not sighting.is_target
+    for rule, message, remedy in sighting.faults:
+        level = policy.levels.get(rule, RULES[rule].severity)
+        if rule == "no-digest" and not (is_live and (policy.require_digest or rule in policy.levels)):
+            continue
+        if rule == "moving-tag" and (not is_live or policy.require_digest):
+            continue
+        if level != "off" and place.context != "data" and not is_exempt(sighting, rule, policy):
+            severity: Severity = "error" if is_live and level == "error" else "warning"
+            yield Finding(
+                place.path,
+                place.line,
+                place.column,
+                rule,
+                severity,
+                message,
+                remedy,
+                place.image,
+                sighting.excerpt,
+            )

@@ -1,0 +1,103 @@
+"""Reading many files quickly, to find the few that name a registry."""
+
+from __future__ import annotations
+
+import os
+import stat
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+from ngcflow.pinning.results import SkippedFile
+from ngcflow.pinning.scan.document import WIDE_ENCODINGS, narrowed
+from ngcflow.pinning.tree import Group
+
+T = TypeVar("T")
+
+MAX_BYTES = 32 << 20
+BINARY = "binary"
+_CHUNK = 1 << 16
+_FILES_PER_PROCESS = 1000
+_MAX_PROCESSES = 8
+
+
+class File(NamedTuple):
+    path: str
+    project_path: str
+    content: bytes
+
+
+class _Skip(Exception):
+    pass
+
+
+def read_all(
+    groups: Sequence[Group], hosts: Sequence[str], examine: Callable[[File], T]
+) -> tuple[list[T], list[SkippedFile]]:
+    """`examine` each text file that names one of `hosts`, perhaps in another process."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
+    count = min(sum(len(group.names) for group in groups) // _FILES_PER_PROCESS, cores, _MAX_PROCESSES)
+    # A fork is not safe in a program that has threads.
+    count = max(count, 1) if threading.active_count() == 1 else 1
+    needles = [host.encode() for host in hosts]
+
+    def share(index: int) -> tuple[list[T], list[SkippedFile]]:
+        results, skipped = [], []
+        for shown, project, names in groups:
+            for name in names[index::count]:
+                try:
+                    if content := _read(shown + name, needles):
+                        results.append(examine(File(shown + name, project + name, content)))
+                except _Skip as reason:
+                    skipped.append(SkippedFile(shown + name, str(reason)))
+                except OSError as error:
+                    skipped.append(SkippedFile(shown + name, f"unreadable: {error.strerror}"))
+        return results, skipped
+
+    if count == 1:
+        return share(0)
+    from ngcflow.pinning.forks import in_parallel
+
+    shares = in_parallel([partial(share, index) for index in range(count)])
+    return [one for results, _ in shares for one in results], [
+        one for _, skipped in shares for one in skipped
+    ]
+
+
+def _read(path: str, needles: list[bytes]) -> bytes | None:
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        content = os.read(descriptor, _CHUNK)
+        is_wide = content[:2] in WIDE_ENCODINGS
+        if not is_wide and content.find(0, 0, 8000) >= 0:
+            raise _Skip(BINARY)
+        if len(content) == _CHUNK:
+            facts = os.fstat(descriptor)
+            if facts.st_size > MAX_BYTES >> is_wide * 2 or not stat.S_ISREG(facts.st_mode):
+                raise _Skip(f"larger than {MAX_BYTES >> 20 + is_wide * 2} MiB")
+            if not is_wide and not _streams_past(descriptor, content, needles):
+                return None
+            content = os.pread(descriptor, facts.st_size, 0)
+    finally:
+        os.close(descriptor)
+    try:
+        text = narrowed(content) if is_wide else content
+    except UnicodeError:
+        raise _Skip(BINARY) from None
+    for needle in needles:
+        if needle in text:
+            return content
+    return None
+
+
+def _streams_past(descriptor: int, chunk: bytes, needles: list[bytes]) -> bool:
+    """Whether a needle is anywhere in the file, which is not held in memory to find out."""
+    step, at = _CHUNK - max(map(len, needles)), 0
+    while not any(needle in chunk for needle in needles):
+        at += step
+        if len(chunk) < _CHUNK:
+            return False
+        chunk = os.pread(descriptor, _CHUNK, at)
+    return True

@@ -1,0 +1,1 @@
+"""Changing references in place, and nothing else."""

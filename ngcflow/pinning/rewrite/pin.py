@@ -1,0 +1,49 @@
+"""Adding digests."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+
+from ngcflow.catalog.lookups import Lookups
+from ngcflow.errors import NgcflowError
+from ngcflow.image.reference import ImageRef
+from ngcflow.pinning.rewrite import edits, safety
+from ngcflow.pinning.rewrite.campaign import Campaign
+from ngcflow.pinning.rewrite.draft import Draft
+
+
+def pin(campaign: Campaign, lookups: Lookups, *, split: bool) -> None:
+    candidates = list(campaign.candidates(unless="digest"))
+    roles: dict[tuple[Draft, str], set[str]] = defaultdict(set)
+    for draft in campaign.drafts:
+        for found in draft.scanned.found:
+            if found.context not in ("comments", "data"):
+                roles[draft, found.word.text].update(one.usage.role for one in found.occurrences)
+
+    def plan(draft: Draft, index: int, digest: str) -> edits.Edits:
+        found = draft.scanned.found[index]
+        spelling = safety.spelling_for(draft.scanned, found, roles[draft, found.word.text], split=split)
+        return edits.pinning(draft.scanned, found, spelling, digest)
+
+    # First with each image's name for its digest, so that the registry is not asked about what must stay.
+    for draft, index, image in candidates:
+        draft.attempt(index, partial(plan, draft, index, str(image)))
+    for draft in campaign.drafts:
+        draft.settle()
+    wanted = [image for draft, index, image in candidates if index in draft.edits]
+
+    def ask(image: ImageRef) -> str:
+        return lookups.repository(image).digest(image.tag or "")
+
+    digests = lookups.each(ask, wanted)
+    for draft, index, image in candidates:
+        if index in draft.obstacles:
+            campaign.leave(draft, index, draft.obstacles[index])
+        elif isinstance(digest := digests[image], NgcflowError):
+            del draft.edits[index]
+            campaign.fail(draft, index, digest)
+        else:
+            draft.edits[index] = plan(draft, index, digest)
+            campaign.change(draft, index, image, replace(image, digest=digest))

@@ -1,0 +1,132 @@
+"""The rules, and those of them that the text of a file decides."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ngcflow.errors import RefusedTag
+from ngcflow.image.policy import require_fixed
+from ngcflow.image.reference import ImageRef
+from ngcflow.pinning.results import Severity
+from ngcflow.pinning.scan.document import Document
+from ngcflow.pinning.scan.scanner import Found, Occurrence
+from ngcflow.pinning.scan.status import in_dockers_spelling
+
+
+class Rule(NamedTuple):
+    severity: Severity
+    summary: str
+
+
+RULES = {
+    "untagged": Rule("error", "The image has no tag."),
+    "floating": Rule("error", "The tag is an alias such as latest."),
+    "invalid": Rule("error", "The text is not an image reference."),
+    "no-digest": Rule("error", "The image has no digest, and the policy requires one."),
+    "spelling": Rule("error", "The tool that gets the reference rejects or misreads it."),
+    "fragile-spelling": Rule("warning", "Some versions of the tool that gets the reference misread it."),
+    "moving-tag": Rule("warning", "The tag looks fixed, but is known to move."),
+    "conflicting-tags": Rule("warning", "The name has a tag, and so does a key beside it."),
+    "gone": Rule("error", "The registry does not have the tag or the digest."),
+    "digest-mismatch": Rule("error", "The tag and the digest name different images."),
+    "no-fit": Rule("error", "The image does not run on the site."),
+}
+
+
+class Fault(NamedTuple):
+    rule: str
+    message: str
+    remedy: str
+
+
+def faults_of(doc: Document, found: Found) -> Iterator[Fault]:
+    image = found.image
+    if found.status == "invalid":
+        yield Fault(
+            "invalid",
+            f"{in_dockers_spelling(found.word)} is not an image reference: {found.flaw}",
+            "Write REGISTRY/NAME:TAG",
+        )
+    if image is None:
+        return
+    try:
+        require_fixed(image)
+    except RefusedTag as refusal:
+        problem = refusal.problems[0]
+        remedy = problem.remedy.splitlines()[0] + "\nOr hold it still:  ngcflow pin" * bool(image.tag)
+        yield Fault(found.status, problem.message.removeprefix("image "), remedy)
+    if found.status == "tagged":
+        yield Fault("no-digest", f"{image} has no digest.", "Add it with:  ngcflow pin")
+        if _moves(image):
+            remedy = f"Use a full version from `ngcflow tags {image.name}`, or:  ngcflow pin"
+            yield Fault("moving-tag", f'the tag "{image.tag}" of {image.name} moves to newer images.', remedy)
+    if found.rival_tag and found.rival_tag != image.tag:
+        message = f'{image} has its tag in its name, and a key beside it says "{found.rival_tag}".'
+        yield Fault(
+            "conflicting-tags", message, "Take the tag out of the name, and keep the right one in its key."
+        )
+    yield from dict.fromkeys(fault for one in found.occurrences for fault in _misspellings(doc, one, image))
+    if found.split and found.split.tag and doc.kind == "yaml" and re.fullmatch(r"\d+\.\d*0", image.tag or ""):
+        last = found.word.pieces[-1]
+        if re.search(r": +$", doc.before(last.at)) and not last.via:
+            message = (
+                f"YAML reads the tag {image.tag} of {image.name} as the number {float(image.tag or ''):g}."
+            )
+            yield Fault("spelling", message, f'Put it in quotes:  {found.split.tag.key}: "{image.tag}"')
+
+
+def _moves(image: ImageRef) -> bool:
+    tag = image.tag or ""
+    if image.repository.startswith("nim/") and re.fullmatch(r"\d+(\.\d+)?", tag):
+        return True
+    if image.repository == "nvidia/nemo" and re.fullmatch(r"\d\d\.\d\d", tag):
+        return True
+    return bool(re.fullmatch(r"(\D*[-.])?(stable|edge|develop|nightly|latest)([-.]\D*)?", tag))
+
+
+def _misspellings(doc: Document, one: Occurrence, image: ImageRef) -> Iterator[Fault]:
+    text, usage, spellings = one.word.text, one.usage, image.spellings
+    hash_at = next((piece.at + piece.text.index("#") for piece in one.word.pieces if "#" in piece.text), None)
+    if hash_at is not None and doc.text[hash_at - 1] != "\\":
+        before = doc.before(hash_at)
+        if re.match(r"#SBATCH\s", before) and before.count('"') % 2 == before.count("'") % 2 == 0:
+            yield Fault("spelling", "sbatch cuts the line at an unquoted #.", f'Put it in quotes:  "{text}"')
+        elif doc.kind == "make" and re.match(r"[^\t#]*=[^#]*$", before):
+            yield Fault("spelling", "make cuts the line at a #.", "Write \\# for it.")
+    if (
+        usage.role == "pulled"
+        and usage.runtime == "docker"
+        and (hash_at is not None or usage.scheme == "docker://")
+    ):
+        what = "docker://" if hash_at is None else "Enroot's #"
+        yield Fault("spelling", f"Docker and Kubernetes reject {what} in {image.name}.", f"Write {image}")
+    elif (
+        usage.role == "pulled"
+        and usage.runtime == "apptainer"
+        and (hash_at is not None or (image.tag and image.digest))
+    ):
+        what = "a tag beside a digest" if hash_at is None else "Enroot's #"
+        better = spellings["apptainer"].removeprefix("" if usage.scheme else "docker://")
+        yield Fault("spelling", f"Apptainer and skopeo reject {what} in {image.name}.", f"Write {better}")
+    elif usage.needs_scheme and not usage.scheme:
+        better = "docker://" + spellings[usage.runtime].removeprefix("docker://")
+        yield Fault(
+            "spelling",
+            f"without docker://, {image} is not taken for an image in a registry.",
+            f"Write {better}",
+        )
+    elif usage.runtime == "enroot" or hash_at is not None:
+        if "@" in text:
+            yield Fault(
+                "fragile-spelling",
+                "Enroot 3 rejects or misreads a digest after @.",
+                f"Write {spellings['enroot']}",
+            )
+        elif re.search("/.*#", text):
+            yield Fault(
+                "fragile-spelling",
+                "Enroot takes all before the # for the registry.",
+                f"Write {spellings['enroot']}",
+            )

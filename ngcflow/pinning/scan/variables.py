@@ -1,0 +1,150 @@
+"""Where a file sets and uses its variables, in whichever language."""
+
+from __future__ import annotations
+
+import re
+from functools import cached_property
+from typing import NamedTuple
+
+from ngcflow.pinning.scan.contexts import is_commented
+from ngcflow.pinning.scan.document import Document
+from ngcflow.pinning.scan.keys import FROM_ENVIRONMENT, OPENING, SEPARATOR
+
+# Bounds on the work for one file. Beyond them a variable is unknown.
+_MAX_MENTIONS = 400
+_MAX_SEARCHED = 1 << 30
+
+_SIGIL = r"(?:\$\{\{ *(?:env|vars)\.|\{\{-? *|\$?\$[{(]?(?:var\.|local\.|env:|[#!])?|\{(?:self\.)?|%)$"
+_DECLARATION = (
+    r"(?:^|[;&|({]|\b(?:then|do|else)\s|^\s*[\w|*\"'-]+\))[\s#!%$>-]*"
+    r"(?:(?:export|ARG|ENV|arg|local|readonly|(?:declare|typeset)(?: -\w+)?"
+    r"|set|env|const|var|let|def|override)\s+)*"
+    r"(?:\w+=\S*\s+)*(?:self\.|[\"'])?$"
+)
+_WORD = r"""(?:"[^"\n]*"|'[^'\n]*'|[^\s;"'])*"""
+_CODE = ("python", "lua", "braces", "notebook", "prose", "terraform")
+
+
+class Assignment(NamedTuple):
+    name: str
+    at: int
+    value: int | None
+    """Where the value starts, inside any quote. None if only a run can tell."""
+    end: int
+    is_key: bool = False
+    is_expression: bool = False
+    """Whether a bare word in it is a name, as in Python."""
+    commented: bool = False
+
+
+class Use(NamedTuple):
+    at: int
+    is_bare: bool
+    """As in Python, without a `$` or braces."""
+
+
+class Variables:
+    def __init__(self, doc: Document) -> None:
+        self._doc = doc
+        self._known: dict[str, tuple[list[Assignment], list[Use]]] = {}
+
+    def assignment(self, name: str, at: int) -> Assignment | None:
+        """The one that a use at `at` sees."""
+        doc = self._doc
+        if doc.is_compose:
+            return None  # Its variables come from outside, whatever its `environment` says.
+        found = self._mentions(name)[0]
+        if any(one.commented for one in found):
+            found = [one for one in found if not one.commented] or (found if is_commented(doc, at) else [])
+        if doc.kind == "dockerfile" and re.match(r"(?i)\s*FROM\s", doc.before(at)):
+            found = [one for one in found if one.at < self._first_stage]
+        if earlier := [one for one in found if one.end <= at and not one.is_key]:
+            return earlier[-1]
+        # Keys, and the variables of these languages, have no order; so they must all agree.
+        unordered = doc.kind in ("make", "terraform", "definition", "python", "braces")
+        others = [one for one in found if (one.is_key or unordered) and not one.at <= at < one.end]
+        if len({doc.text[one.value or one.at : one.end].strip() for one in others}) != 1:
+            return None
+        return next((one for one in reversed(others) if one.end <= at), others[0])
+
+    def uses(self, name: str) -> list[Use]:
+        return self._mentions(name)[1]
+
+    @cached_property
+    def _first_stage(self) -> int:
+        stage = re.search(r"(?im)^[ \t]*FROM\s", self._doc.text)
+        return stage.start() if stage else 0
+
+    def _mentions(self, name: str) -> tuple[list[Assignment], list[Use]]:
+        if name not in self._known:
+            affordable = len(self._known) * len(self._doc.text) < _MAX_SEARCHED
+            self._known[name] = self._search(name) if affordable and name else ([], [])
+        return self._known[name]
+
+    def _search(self, name: str) -> tuple[list[Assignment], list[Use]]:
+        doc, at = self._doc, -1
+        assignments: list[Assignment] = []
+        uses: list[Use] = []
+        for _ in range(_MAX_MENTIONS * 10):
+            at = doc.text.find(name, at + 1)
+            if at < 0:
+                return assignments, uses
+            end = at + len(name)
+            if any(
+                edge.isalnum() or edge == "_" for edge in (doc.text[at - 1 : at], doc.text[end : end + 1])
+            ):
+                continue
+            if doc.notebook and doc.notebook.context(at) == "data":
+                continue
+            before = doc.before(at)[-200:]
+            sigil = re.search(_SIGIL, before[-20:])
+            if sigil and not (sigil[0] == "{" and doc.match(r" *[:=] *[\"' ]", end)):
+                uses.append(Use(at - len(sigil[0]), False))
+                if sigil[0] == "${" and doc.match(":?=", end):
+                    assignments.append(self._made(name, at, at - 2, doc.line_end(at)))
+            elif found := self._assignment_at(name, at, before):
+                # An option that may replace a default leaves the default standing.
+                if not (assignments and doc.match(r"\$\{?(?:\d[}#\"\s;]|OPTARG)", found.value or 0)):
+                    assignments.append(found)
+            elif (
+                doc.kind in _CODE
+                and _is_operand(before)
+                and not doc.match(r"[\"']? *[:=](?!=)|\w*\.\w+[^\w(]", end)
+            ):
+                uses.append(Use(at - 5 * before.endswith("self."), True))
+            if len(assignments) + len(uses) > _MAX_MENTIONS:
+                break
+        return [], []
+
+    def _assignment_at(self, name: str, at: int, before: str) -> Assignment | None:
+        doc, end = self._doc, at + len(name)
+        if re.search(r"\b(?:for|read(?: -\w+)*) +$", before[-20:]):
+            return self._made(name, at, None, end)
+        if before.endswith('variable "'):
+            default = doc.match(r'" *\{[^{}]*?\bdefault *= *"?', end)
+            return self._made(name, at, default.end(), doc.line_end(default.end())) if default else None
+        found = doc.match(rf"{SEPARATOR}(?:{FROM_ENVIRONMENT})?({OPENING})", end)
+        if found is None and re.search(r"\b(?:ENV|setenv) +$", before[-20:]):
+            found = doc.match(rf"( )+({OPENING})", end)
+        if found is None or not re.search(_DECLARATION, before):
+            return None
+        is_key, spaced = found[1] == ":", " " in doc.text[end : found.start(2)]
+        if is_key and doc.kind not in ("yaml", "prose"):
+            return None
+        if doc.kind == "python" and not spaced and before.strip(" \t") != before and name.islower():
+            return None  # A keyword argument.
+        tight = doc.match(_WORD, found.start(2))
+        stop = doc.line_end(at) if spaced or tight is None else tight.end()
+        is_expression = not is_key and not found[2] and (spaced or doc.kind == "python") and doc.kind in _CODE
+        return self._made(name, at, found.end(), stop)._replace(is_key=is_key, is_expression=is_expression)
+
+    def _made(self, name: str, at: int, value: int | None, end: int) -> Assignment:
+        return Assignment(name, at, value, end, commented=is_commented(self._doc, at))
+
+
+def _is_operand(before: str) -> bool:
+    """Whether a name here is code, and not a word in a string or a sentence."""
+    in_string = before.count('"') % 2 or before.count("'") % 2
+    return not in_string and bool(
+        re.search(r"(?:^|[=(,+\[:]|\.\.|\breturn)\s*(?:self\.|var\.|local\.)?$", before[-40:])
+    )

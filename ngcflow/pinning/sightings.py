@@ -1,0 +1,92 @@
+"""A scanned file, reduced to what a check needs and another process can be sent."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ngcflow.image.reference import NGC, ImageRef
+from ngcflow.pinning.files import File
+from ngcflow.pinning.ignores import Ignores
+from ngcflow.pinning.redaction import redacted
+from ngcflow.pinning.results import Reference, SkippedFile
+from ngcflow.pinning.rules import Fault, faults_of
+from ngcflow.pinning.scan.document import Document, readable
+from ngcflow.pinning.scan.scanner import MAX_MENTIONS, Found, Scanner
+from ngcflow.pinning.scan.status import in_dockers_spelling
+from ngcflow.pinning.scan.tag_notes import Note, TagNotes
+
+# The GPU Operator adds the node's OS to the tags of these.
+_SUFFIXED = ("driver", "vgpu-manager", "vgpu-guest-driver", "nvidia-fs", "gdrdrv", "doca-driver", "mofed")
+
+
+class Sighting(NamedTuple):
+    reference: Reference
+    image: ImageRef | None
+    """What to ask a registry for, with the tag of a comment beside a digest. None if it would not have it."""
+    faults: tuple[Fault, ...]
+    ignored: frozenset[str]
+    is_target: bool
+    line: str
+
+    @property
+    def excerpt(self) -> str:
+        line = redacted(readable(self.line)).strip()
+        host = self.reference.image.partition("/")[0]
+        start = max(line.find(host) - 60, 0) if len(line) > 200 else 0
+        return "..." * (start > 0) + line[start : start + 200] + "..." * (len(line) > start + 200)
+
+
+class ScannedFile:
+    def __init__(self, file: File, hosts: Sequence[str]) -> None:
+        self.file = file
+        self.doc = Document(file.project_path, file.content, hosts)
+        self.scanner = Scanner(self.doc, hosts)
+        self.notes = TagNotes(self.doc)
+        self.found = list(self.scanner.scan())
+        ignores = Ignores(self.doc)
+        self._built = {found.word.text for found in self.found if _is_target(found)}
+        self.sightings = [self._sighting(found, ignores.of(found)) for found in self.found]
+        reason = f"read only to its {MAX_MENTIONS:,}th mention of a registry"
+        self.skipped = [SkippedFile(file.path, reason)] * self.scanner.cut_short
+
+    def note_of(self, found: Found) -> Note | None:
+        is_bare = found.image and found.image.digest and not found.image.tag
+        return self.notes.reading(found.word.pieces[-1].at, found.image) if found.image and is_bare else None
+
+    def _sighting(self, found: Found, ignored: frozenset[str]) -> Sighting:
+        doc, image, is_target = self.doc, found.image, found.word.text in self._built
+        line, column = doc.place(found.at)
+        spelled = str(image) if image else in_dockers_spelling(found.word)
+        reference = Reference(self.file.path, line, column, found.status, spelled, found.context)
+        if image and (note := self.note_of(found)):
+            image = replace(image, tag=note.tag)
+        if image and image.registry == f"{NGC}:443":
+            image = replace(image, registry=NGC)
+        if is_target or gets_a_suffix(found) or found.status == "untagged":
+            image = None
+        faults = tuple(faults_of(doc, found))
+        start = doc.line_start(found.at)
+        text = doc.text[start : doc.line_end(found.at)]
+        if start and doc.text[start - 1] != "\n":
+            text = (
+                re.sub(r"^\S{0,500}", "", text[: found.at - start]) + text[found.at - start :]
+            )  # Half a key.
+        return Sighting(reference, image, faults, ignored, is_target, text)
+
+
+def gets_a_suffix(found: Found) -> bool:
+    if not (found.image and found.split and found.split.tag and found.split.tag.role == "version"):
+        return False
+    return not found.image.digest and found.image.repository.rpartition("/")[2] in _SUFFIXED
+
+
+def _is_target(found: Found) -> bool:
+    return any(one.usage.role == "target" for one in found.occurrences)
+
+
+def sightings_in(file: File, hosts: Sequence[str]) -> tuple[list[Sighting], list[SkippedFile]]:
+    scanned = ScannedFile(file, hosts)
+    return scanned.sightings, scanned.skipped

@@ -1,0 +1,3 @@
+from tests.catalog.conftest import ngc, pauses
+
+__all__ = ["ngc", "pauses"]

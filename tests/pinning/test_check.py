@@ -1,0 +1,281 @@
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import ngcflow
+from ngcflow.pinning import files
+from tests.catalog.conftest import NEW
+from tests.helpers import run, run_process, write
+from tests.pinning.helpers import APP, checked, sample
+
+BAD = f"FROM {APP}:latest\n"
+
+
+def rules(report):
+    return [(finding.rule, finding.severity) for finding in report.findings]
+
+
+def paths(report):
+    return [reference.path for reference in report.references]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "rule", "severity"),
+    [
+        ("Dockerfile", "FROM nvcr.io/nim/meta/llama:1.2", "moving-tag", "warning"),
+        ("values.yaml", "image:\n  repository: §A:1.8.5\n  tag: 1.8.3", "conflicting-tags", "warning"),
+        ("values.yaml", "image:\n  repository: §A\n  tag: 25.10", "spelling", "error"),
+        ("Dockerfile", "FROM nvcr.io#team/app:§T", "spelling", "error"),
+        ("pod.yaml", "apiVersion: v1\nspec:\n  - image: docker://§A:§T", "spelling", "error"),
+        ("a.sh", "I=§A:§T@§D\napptainer pull docker://$I", "spelling", "error"),
+        ("a.def", "Bootstrap: docker\nFrom: §A:§T@§D", "spelling", "error"),
+        ("a.sh", "apptainer pull x.sif §A:§T", "spelling", "error"),
+        ("a.sh", "enroot import nvcr.io#team/app:§T", "spelling", "error"),
+        ("a.sh", "#SBATCH --container-image=nvcr.io#team/app:§T", "spelling", "error"),
+        ("Makefile", "I = nvcr.io#team/app:§T", "spelling", "error"),
+        ("a.sh", "srun --container-image=§A:§T@§D", "fragile-spelling", "warning"),
+        ("a.sh", "docker push §A:latest", "floating", "warning"),
+    ],
+)
+def test_rules(name, text, rule, severity):
+    assert rules(checked(name, text)) == [(rule, severity)]
+
+
+def test_output_for_people_has_the_place_the_line_and_the_remedy():
+    write("Dockerfile", "# é\nFROM nvcr.io/nvidia/pytorch\n")
+    result = run("check")
+    assert result.exit_code == 1
+    assert result.stdout.splitlines() == [
+        "Dockerfile:2:6: error: nvcr.io/nvidia/pytorch has no tag, "
+        'and NGC publishes no "latest" for it. [untagged]',
+        "  | FROM nvcr.io/nvidia/pytorch",
+        "  Find the newest:  ngcflow resolve pytorch",
+    ]
+    assert result.stderr == "1 reference in 1 file: 1 error, 0 warnings.\n"
+
+
+def test_json_sarif_and_annotations():
+    write("a b,c/Dockerfile", BAD)
+    data = json.loads(run("check", "--json").stdout)
+    assert data["schema"] == 1
+    assert (
+        data["references"][0].items() >= {"path": "a b,c/Dockerfile", "line": 1, "status": "floating"}.items()
+    )
+    assert data["findings"][0].items() >= {"column": 6, "rule": "floating", "severity": "error"}.items()
+
+    assert "[floating]" in run("check", "--format", "sarif", "-o", "out.sarif").stdout
+    log = json.loads(Path("out.sarif").read_text())["runs"][0]
+    (result,) = log["results"]
+    assert log["tool"]["driver"]["rules"][result["ruleIndex"]]["id"] == result["ruleId"] == "floating"
+    place = result["locations"][0]["physicalLocation"]
+    assert (place["artifactLocation"]["uri"], place["region"]["startLine"]) == ("a%20b%2Cc/Dockerfile", 1)
+    assert json.loads(run("check", "out.sarif", "--format", "sarif").stdout)["runs"][0]["results"] == []
+
+    (line,) = run("check", "--format", "github").stdout.splitlines()
+    assert line.startswith("::error file=a b%2Cc/Dockerfile,line=1,col=6,title=ngcflow floating::")
+
+
+@pytest.mark.parametrize("form", ["text", "json", "sarif", "github"])
+@pytest.mark.parametrize(
+    "words",
+    ["-e NGC_API_KEY=canary", "-e 'HF_TOKEN=canary'", 'X_SECRET="a canary"', "nvapi-canarycanarycanary"],
+)
+def test_no_secret_or_escape_sequence_is_printed(form, words):
+    write("a\x1b[2J\n::x.sh", f"docker run {words} {APP}:latest \x1b[2J")
+    output = run("check", "--format", form).output
+    assert APP in output
+    assert "canary" not in output
+    assert "\x1b" not in output
+    assert "\n::x" not in output
+
+
+def test_require_digest_asks_it_of_live_code_only():
+    sample("Dockerfile", "FROM §A:§T\nFROM §A:§T@§D\nFROM §A:$T\n# §A:§T\n", "sha256:" + "0" * 64)
+    assert run("check").exit_code == 0
+    assert [(one.line, one.rule) for one in ngcflow.check_paths(require_digest=True).findings] == [
+        (1, "no-digest")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("docker run §A  # ngcflow: ignore", 0),
+        ("# ngcflow: ignore[untagged, floating]\ndocker run \\\n §A", 0),
+        ("# ngcflow: ignore[floating]\ndocker run §A", 1),
+        ("docker run §A  # ngcflow: ignore\ndocker run §A", 1),
+        ("docker run §A\n# ngcflow: ignore-file\ndocker run §A", 0),
+        ("T=latest  # ngcflow: ignore\n\ndocker run §A:$T", 0),
+    ],
+)
+def test_ignore_comments(text, left):
+    assert len(checked("a.sh", text).findings) == left
+
+
+@pytest.mark.parametrize(("name", "head"), [("ngcflow.toml", ""), ("pyproject.toml", "[tool.ngcflow]\n")])
+def test_the_policy_is_found_from_the_paths(name, head):
+    settings = (
+        'include = ["docs"]\nexclude = ["vendor/"]\nallow = ["nvcr.io/mine/*"]\nregistries = ["r.example"]\n'
+    )
+    write(f"project/{name}", head + settings + 'rules = {untagged = "warning"}\n')
+    write("project/vendor/x/Dockerfile", BAD)
+    write("project/README.md", BAD)
+    write(
+        "project/Dockerfile",
+        f"FROM {APP}\nFROM nvcr.io/mine/x:dev\nFROM r.example/x:dev\nFROM s.example/x:dev\n",
+    )
+    report = ngcflow.check_paths("project")
+    assert [(one.path, one.line, one.severity) for one in report.findings] == [
+        ("project/Dockerfile", 1, "warning"),
+        ("project/Dockerfile", 3, "error"),
+        ("project/README.md", 1, "error"),
+    ]
+    assert ngcflow.check_paths("project/vendor/x/Dockerfile").references == ()
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        (
+            "\nrequire_digest = true",
+            'ngcflow.toml:2: unknown key "require_digest".\n  Did you mean "require-digest"?',
+        ),
+        ('exclude = "a"', 'Write exclude = ["third_party/"]'),
+        ("version = 2", "Upgrade ngcflow."),
+        ('[rules]\nfloatng = "off"', 'Did you mean "floating"?'),
+        ("a = ", "not valid TOML"),
+    ],
+)
+def test_a_bad_policy_is_bad_input(text, complaint):
+    write("ngcflow.toml", text)
+    result = run("check")
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert complaint in result.stderr
+
+
+def test_a_baseline_excuses_old_findings_wherever_they_move(monkeypatch):
+    write("sub/Dockerfile", BAD)
+    assert run("check", "--baseline", "old.json").exit_code == 2
+    assert run("check", "--write-baseline", "old.json").exit_code == 0
+    write("ngcflow.toml", 'baseline = "old.json"')
+    write("sub/Dockerfile", "\n\n" + BAD)
+    assert run("check").stderr == "1 reference in 2 files: 0 errors, 0 warnings, 1 in the baseline.\n"
+    monkeypatch.chdir("sub")
+    write("Dockerfile", BAD * 2)
+    assert [one.line for one in ngcflow.check_paths().findings] == [2]
+
+
+def test_gitignore_is_respected_but_not_for_what_is_named():
+    for name in ("build/Dockerfile", "a.tmp", "keep.tmp", ".hidden/Dockerfile", "venv/lib/Dockerfile"):
+        write(name, BAD)
+    write("venv/pyvenv.cfg", "")
+    write(".gitignore", "/build/\n*.tmp\n!keep.tmp\n")
+    assert paths(ngcflow.check_paths()) == [".hidden/Dockerfile", "keep.tmp"]
+    assert paths(ngcflow.check_paths(["a.tmp", "./a.tmp", "build"])) == ["a.tmp", "build/Dockerfile"]
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_what_is_committed_is_checked_even_if_ignored():
+    write(".gitignore", "*.env\n")
+    write("a.env", BAD)
+    write("b.env", BAD)
+    subprocess.run("git init -q && git add -f a.env", shell=True, check=True)
+    assert paths(ngcflow.check_paths()) == ["a.env"]
+
+
+def test_odd_files_are_read_or_reported(tmp_path):
+    os.mkdir("t")
+    Path("t/binary").write_bytes(b"\0" + BAD.encode())
+    Path("t/latin1").write_bytes(b"# caf\xe9\r" + BAD.encode().replace(b"\n", b"\r"))
+    Path("t/utf16").write_bytes(("\r\n" + BAD).encode("utf-16"))
+    Path("t/bom").write_bytes(BAD.encode("utf-8-sig"))
+    write("t/long", "x" * (files._CHUNK - 4) + " " + BAD[5:-1] + " y" * 2_000_000)
+    write("t/huge", BAD + "x" * files._CHUNK)
+    os.truncate("t/huge", files.MAX_BYTES + 1)
+    os.mkfifo("t/fifo")
+    for name, target in {"loop": "loop", "up": ".", "twin": "bom", "out": write("../outside", BAD)}.items():
+        os.symlink(tmp_path / target if name == "out" else target, f"t/{name}")
+    report = ngcflow.check_paths("t")
+    found = [(one.path, one.line, one.column) for one in report.references]
+    assert found == [("t/bom", 1, 6), ("t/latin1", 2, 6), ("t/long", 1, files._CHUNK - 2), ("t/utf16", 2, 6)]
+    assert [one.path for one in report.skipped] == ["t/binary", "t/fifo", "t/huge", "t/loop", "t/out"]
+    result = run("check", "t")
+    assert all(one.path in result.stderr for one in report.skipped)
+    assert len(result.stdout) < 3000
+
+
+def test_an_unreadable_file_is_reported(monkeypatch):
+    write("Dockerfile", BAD)
+
+    def refuse(path, flags):
+        raise PermissionError(13, "Permission denied")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "open", refuse)
+        report = ngcflow.check_paths()
+    assert report.skipped == (ngcflow.SkippedFile("Dockerfile", "unreadable: Permission denied"),)
+
+
+def test_a_missing_path_is_not_a_pass():
+    result = run("check", ".", "absent")
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert "absent: no such file" in result.stderr
+
+
+def test_stdin():
+    result = run("check", "-", input=BAD)
+    assert (result.exit_code, result.stdout[:12]) == (1, "<stdin>:1:6:")
+
+
+def test_a_large_tree_gives_every_finding_and_loads_no_heavy_library():
+    for number in range(2100):
+        write(f"d{number % 7}/f{number}.sh", BAD if number % 100 < 2 else "ls")
+    done = run_process("-X", "importtime", "-m", "ngcflow", "check", "--json", text=True)
+    data = json.loads(done.stdout)
+    assert (data["files"], len({finding["path"] for finding in data["findings"]})) == (2100, 42)
+    assert not {"requests", "rich", "yaml"} & {
+        line.split("|")[-1].strip() for line in done.stderr.splitlines()
+    }
+
+
+def test_online_finds_what_is_gone_or_has_moved(ngc):
+    new, old = ngc.tags["team/app"]["25.06-py3"], ngc.tags["team/app"]["23.10-py3"]
+    part = json.loads(ngc.bodies[old])["manifests"][1]["digest"]
+    lines = [
+        f"docker pull §A:§T@{old}",
+        f"docker pull §A:§T@{part}",
+        "docker pull §A:23.11-py3",
+        f"docker pull §A:§T@{new}",
+        f"apptainer pull docker://§A@{new}  # app:§T",
+        f"docker pull §A@sha256:{'0' * 64}",
+        "docker build -t §A:mine . && docker pull other.example/a/b:1  # §A:old",
+        "docker run §A:mine",
+    ]
+    sample("a.sh", "\n".join(lines))
+    assert ngcflow.check_paths().findings == ()
+    assert ngc.requests == []
+    found = [(one.line, one.rule) for one in ngcflow.check_paths(online=True).findings]
+    assert found == [(3, "gone"), (4, "digest-mismatch"), (5, "digest-mismatch"), (6, "gone")]
+    assert {request.host for request in ngc.requests} == {"nvcr.io"}
+
+
+def test_a_registry_that_does_not_answer_is_not_a_pass(ngc):
+    sample("Dockerfile", "FROM §A:§T\n")
+    ngc.overrides.append(lambda request: (503, {}, b""))
+    result = run("check", "--online")
+    assert result.exit_code == 3
+    assert "Dockerfile:1: nvcr.io is failing" in result.stderr
+
+
+def test_a_site_adds_fit_from_the_snapshot_or_the_registry(ngc):
+    ngc.add("nvidia/pytorch", "25.06-py3", NEW)
+    sample("Dockerfile", "FROM nvcr.io/nvidia/pytorch:25.06-py3\nFROM §A:25.06-py3\nFROM §A:§T\n")
+    site = {"gpu": "V100", "driver": "535.161.08"}
+    offline = ngcflow.check_paths(site=site)
+    assert [(one.line, one.rule) for one in offline.findings] == [(1, "no-fit")]
+    assert "for 2 of the images" in offline.notes[0].message
+    assert [one.line for one in ngcflow.check_paths(site=site, online=True).findings] == [1, 2]
