@@ -78,15 +78,20 @@ def _matches(text: str, path: str, is_folder: bool) -> bool:
     glob = text.removeprefix("!")
     if glob.endswith("/") and not is_folder:
         return False
-    # Most patterns are a plain glob on the name, and importing pathspec takes a fifth of a whole command.
-    if not re.search(r"/.|\\|\[[\^[]| $", glob):
-        return fnmatchcase(os.path.basename(path), glob.removesuffix("/"))
+    if _is_plain(glob):
+        return fnmatchcase(path.rpartition("/")[2], glob.removesuffix("/"))
     regex = _compiled(text)
     if regex is None:
         return False
     found = regex.search(path + "/" * (is_folder and glob.rstrip().endswith("/")))
     # pathspec also matches all that lies below a match, which would undo a later exception for a folder.
     return found is not None and (found.lastindex is None or found.start(found.lastindex) >= len(path))
+
+
+@cache
+def _is_plain(glob: str) -> bool:
+    """Most patterns are a glob on the name alone, and importing pathspec takes a fifth of a whole command."""
+    return not re.search(r"/.|\\|\[[\^[]| $", glob)
 
 
 @cache

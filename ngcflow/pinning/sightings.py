@@ -14,7 +14,7 @@ from ngcflow.pinning.redaction import redacted
 from ngcflow.pinning.results import Reference, SkippedFile
 from ngcflow.pinning.rules import Fault, faults_of
 from ngcflow.pinning.scan.document import Document, readable
-from ngcflow.pinning.scan.scanner import MAX_MENTIONS, Found, Scanner
+from ngcflow.pinning.scan.scanner import Found, Scanner
 from ngcflow.pinning.scan.status import in_dockers_spelling
 from ngcflow.pinning.scan.tag_notes import Note, TagNotes
 
@@ -49,8 +49,10 @@ class ScannedFile:
         ignores = Ignores(self.doc)
         self._built = {found.word.text for found in self.found if _is_target(found)}
         self.sightings = [self._sighting(found, ignores.of(found)) for found in self.found]
-        reason = f"read only to its {MAX_MENTIONS:,}th mention of a registry"
-        self.skipped = [SkippedFile(file.path, reason)] * self.scanner.cut_short
+        self.skipped = []
+        if self.scanner.stopped_at is not None:
+            line = self.doc.place(self.scanner.stopped_at)[0]
+            self.skipped.append(SkippedFile(file.path, f"too many references; read up to line {line}"))
 
     def note_of(self, found: Found) -> Note | None:
         is_bare = found.image and found.image.digest and not found.image.tag

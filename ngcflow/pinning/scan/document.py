@@ -5,7 +5,8 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from contextlib import suppress
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from ngcflow.pinning.scan.filekinds import context_of, kind_of
@@ -29,6 +30,11 @@ def readable(text: str) -> str:
     return text.encode("latin-1").decode("utf-8", "replace").lstrip("\ufeff")
 
 
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.ASCII)
+
+
 class Document:
     def __init__(self, path: str, content: bytes, hosts: Sequence[str]) -> None:
         """`path` is relative to the project."""
@@ -43,12 +49,15 @@ class Document:
         self.context = context_of(path, self.kind)
         self.notebook: Notebook | None = None
         if self.kind == "notebook" and '"cells"' in self.raw:
-            from ngcflow.pinning.scan.notebook import Notebook
+            from ngcflow.pinning.scan.notebook import Notebook, TooBig
 
-            self.notebook = Notebook(self.raw, hosts)
-            self.text = self.notebook.text
+            with suppress(TooBig):
+                self.notebook = Notebook(self.raw, hosts)
+                self.text = self.notebook.text
         self._line_break = "\r" if "\n" not in self.raw else "\n"
         self._last_place = (0, 1, 1)
+        self.looks = 0
+        """How much has been looked at, as a measure of work that is the same on every machine."""
 
     def encoded(self, raw: str) -> bytes:
         """A changed `raw`, in the file's own encoding."""
@@ -71,11 +80,15 @@ class Document:
 
     def line_start(self, at: int) -> int:
         limit = max(at - REACH, 0)
-        return self.text.rfind("\n", limit, at) + 1 or limit
+        start = self.text.rfind("\n", limit, at) + 1 or limit
+        self.looks += 1 + (at - start) // 50
+        return start
 
     def line_end(self, at: int) -> int:
         end = self.text.find("\n", at, at + REACH)
-        return end if end >= 0 else min(at + REACH, len(self.text))
+        end = end if end >= 0 else min(at + REACH, len(self.text))
+        self.looks += 1 + (end - at) // 50
+        return end
 
     def before(self, at: int) -> str:
         return self.text[self.line_start(at) : at]
@@ -107,7 +120,7 @@ class Document:
         return start, end
 
     def match(self, pattern: str, at: int) -> re.Match[str] | None:
-        return re.compile(pattern, re.ASCII).match(self.text, at, at + REACH)
+        return _compiled(pattern).match(self.text, at, at + REACH)
 
     def has(self, pattern: str) -> bool:
         """Whether a line near the top of the file starts so."""

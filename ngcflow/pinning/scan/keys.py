@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from ngcflow.pinning.scan.document import Document
@@ -45,7 +46,7 @@ def lead_of(doc: Document, at: int) -> Lead | None:
         return None
     if not left.strip(" \t\"'f"):
         left = _continued(doc, start - len(left)) + left
-    entry = _entry(left)
+    entry = _entry(left) if ":" in left or "=" in left else None
     if entry is None:
         return Lead(start, scheme[1] or "", depth, names=tuple(names))
     key_at = start - len(left) + entry.start(1)
@@ -55,6 +56,7 @@ def lead_of(doc: Document, at: int) -> Lead | None:
     return Lead(start, scheme[1] or "", depth, entry[1], key_at, entry[2], tuple(names))
 
 
+@lru_cache(maxsize=1024)
 def _entry(left: str) -> re.Match[str] | None:
     wrapper = rf"(?:{FROM_ENVIRONMENT}|[>|]-?\s+|\\\s+|&\w+ +)?"
     return re.search(

@@ -3,73 +3,100 @@
 from __future__ import annotations
 
 import re
+from array import array
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from io import StringIO
 
 from ngcflow.pinning.scan.filekinds import Context
 
-_TOKEN = r'"([^"\\]*(?:\\.[^"\\]*)*)"?(\s*:)?|[\[\]{}]'
-_ESCAPE = r"\\(?:u([0-9a-fA-F]{4})|(.))"
+_TOKEN = re.compile(r'["\[\]{}]')
+# Bounded, as the regular expression engine keeps a record of each repeat.
+_INSIDE = re.compile(r'(?:[^"\\]+|\\.){1,1000}')
+_COLON = re.compile(r'"\s*:')
+_MAX_TOKENS = 500_000
+_MAX_TEXT = 4 << 20
+_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|(.))")
+_RUN = re.compile(r"(?:[^\\]{1,50}|\\u[0-9a-fA-F]{4}|\\.){1,50}")
+_MEANINGS = {"n": "\n", "t": "\t", "r": " "}
 _CELL_DEPTH = 3
+
+
+class TooBig(Exception):
+    """Far more source than people write. It is read as plain text instead."""
 
 
 class Notebook:
     def __init__(self, raw: str, hosts: Sequence[str]) -> None:
         """Of the outputs and the metadata, only the strings that name one of `hosts` are kept."""
-        self._starts: list[int] = []
-        self._raw_starts: list[int] = []
+        self._raw = raw
+        self._starts = array("l")
+        self._raw_starts = array("l")
         self._contexts: list[Context] = []
-        self._parts: list[str] = []
-        self._length = 0
+        text = StringIO()
         for context, spans in _blocks(raw, hosts):
             for start, end in spans:
-                for escape in re.compile(_ESCAPE).finditer(raw, start, end):
-                    self._add(raw[start : escape.start()], start, context)
-                    self._add(_unescaped(escape), escape.start(), context)
-                    start = escape.end()
-                self._add(raw[start:end], start, context)
-            self._add("\n\n", end, context)
-        self.text = "".join(self._parts)
-        del self._parts
+                if text.tell() + end - start > _MAX_TEXT:
+                    raise TooBig
+                # In short runs, as the way back to an offset is to count the escapes before it.
+                for run in _RUN.finditer(raw, start, end) if end - start > 500 else [None]:
+                    first, last = run.span() if run else (start, end)
+                    self._starts.append(text.tell())
+                    self._raw_starts.append(first)
+                    self._contexts.append(context)
+                    text.write(_ESCAPE.sub(_unescaped, raw[first:last]))
+            text.write("\n\n")
+        self.text = text.getvalue()
 
     def raw_offset(self, at: int) -> int:
-        part = bisect_right(self._starts, at) - 1
-        return self._raw_starts[part] + at - self._starts[part]
+        run = bisect_right(self._starts, at) - 1
+        offset = self._raw_starts[run] + at - self._starts[run]
+        for escape in _ESCAPE.finditer(self._raw, self._raw_starts[run]):
+            if escape.start() >= offset:
+                break
+            offset += len(escape[0]) - 1
+        return offset
 
     def context(self, at: int) -> Context:
         return self._contexts[bisect_right(self._starts, at) - 1]
-
-    def _add(self, text: str, raw_start: int, context: Context) -> None:
-        if text:
-            self._starts.append(self._length)
-            self._raw_starts.append(raw_start)
-            self._contexts.append(context)
-            self._parts.append(text)
-            self._length += len(text)
 
 
 def _unescaped(escape: re.Match[str]) -> str:
     if escape[1]:
         return chr(min(int(escape[1], 16), 0x80))
-    return {"n": "\n", "t": "\t", "r": " "}.get(escape[2], escape[2])
+    return _MEANINGS.get(escape[2], escape[2])
+
+
+def _tokens(raw: str) -> Iterator[tuple[str, int, int]]:
+    """Each bracket, and each quote with the span of its string."""
+    at = 0
+    for _ in range(_MAX_TOKENS):
+        if (token := _TOKEN.search(raw, at)) is None:
+            return
+        end = at = token.end()
+        if token[0] == '"':
+            while inside := _INSIDE.match(raw, end):
+                end = inside.end()
+            at = end + 1
+        yield token[0], token.end(), end
+    raise TooBig
 
 
 def _blocks(raw: str, hosts: Sequence[str]) -> Iterator[tuple[Context, list[tuple[int, int]]]]:
     """By tokens, as the json module gives no offsets, and gives up on a file that is cut short."""
     depth, key, is_code = 0, "", True
     source: list[tuple[int, int]] = []
-    for token in re.finditer(_TOKEN, raw):
-        start, end = token.span(1)
-        if start < 0:
-            depth += 1 if token[0] in "[{" else -1
+    for token, start, end in _tokens(raw):
+        if token != '"':
+            depth += 1 if token in "[{" else -1
             if depth < _CELL_DEPTH:
                 if source:
                     yield "code" if is_code else "docs", source
                 key, source = "", []
-        elif token[2] and depth == _CELL_DEPTH:
-            key = token[1]
+        elif depth == _CELL_DEPTH and _COLON.match(raw, end):
+            key = raw[start:end]
         elif key == "cell_type":
-            is_code = token[1] == "code"
+            is_code = raw[start:end] == "code"
         elif key == "source":
             source.append((start, end))
         elif any(raw.find(host, start, end) >= 0 for host in hosts):

@@ -17,8 +17,10 @@ from ngcflow.pinning.scan.usage import Usage, usage_of
 from ngcflow.pinning.scan.variables import Variables
 from ngcflow.pinning.scan.words import Piece, Reader, Word
 
-MAX_MENTIONS = 10_000
+# Bounds on the work for one file.
+_MAX_MENTIONS = 10_000
 _MAX_FOLLOWED = 20_000
+_MAX_LOOKS = 600_000
 
 _HALF_KEYS = {
     "repository",
@@ -73,7 +75,7 @@ class Scanner:
     def __init__(self, doc: Document, hosts: Sequence[str]) -> None:
         self.doc = doc
         self.variables = Variables(doc)
-        self.cut_short = False
+        self.stopped_at: int | None = None
         self._hosts = hosts
         self._reader = Reader(doc, self.variables)
         self._contexts = Contexts(doc)
@@ -82,8 +84,8 @@ class Scanner:
     def scan(self) -> Iterator[Found]:
         pattern = "|".join(re.escape(host) for host in self._hosts)
         for count, mention in enumerate(re.finditer(pattern, self.doc.text)):
-            if count == MAX_MENTIONS:
-                self.cut_short = True
+            if count == _MAX_MENTIONS or self.doc.looks > _MAX_LOOKS:
+                self.stopped_at = mention.start()
                 return
             if self.doc.match(r"(?::443)?(?![\w.+:-])", mention.end()):
                 yield from self._from_mention(mention.start())

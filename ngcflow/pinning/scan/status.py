@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 from ngcflow.errors import InvalidImage
@@ -44,19 +45,24 @@ def in_dockers_spelling(word: Word) -> str:
 
 def status_of(word: Word) -> tuple[Status, ImageRef | None, str]:
     """Also the reference if it is valid, and else what is wrong with it."""
-    kinds = {piece.kind for piece in word.pieces}
-    name, _, version = path_of(word).replace("@", ":", 1).partition(":")
+    kinds = frozenset(piece.kind for piece in word.pieces)
+    return _status(in_dockers_spelling(word), path_of(word), kinds)
+
+
+@lru_cache(maxsize=1024)
+def _status(text: str, path: str, kinds: frozenset[str]) -> tuple[Status, ImageRef | None, str]:
+    name, _, version = path.replace("@", ":", 1).partition(":")
     tag = re.sub(r"[:@]?sha\d+:[0-9a-f]*$", "", version)
     has_digest = re.search(r"sha256:[0-9a-f]{64}$", version)
     blank_digest = re.search(r"sha256:(?i:x+|digest|hash|[a-z_]*your\w*)$", version)
     if "placeholder" in kinds or re.search(_BLANK_NAME, name):
         return "placeholder", None, ""
-    if "unknown" in kinds or re.search(r"@[A-Z_]+@", word.text):
+    if "unknown" in kinds or re.search(r"@[A-Z_]+@", text):
         return "digest" if has_digest else "dynamic", None, ""
     if not has_digest and (blank_digest or re.search(_BLANK_TAG, tag)):
         return "placeholder", None, ""
     try:
-        image = parse(in_dockers_spelling(word))
+        image = parse(text)
     except InvalidImage as error:
         return "invalid", None, error.problems[0].message.removeprefix("not an image reference: ")
     if image.digest:

@@ -23,6 +23,7 @@ _LANGUAGES = {
     "toml": ("#", _PYTHON),
     "lua": ("--", rf"\[\[.*?(?:\]\]|\Z)|--[^\n]*|{_ONE_LINE}"),
 }
+_MAX_LEXED = 1 << 20
 _ON_THE_LINE_ABOVE = ("make", "env", "dockerfile")
 
 
@@ -64,6 +65,8 @@ class TagNotes:
         return notes[0] if len(notes) == 1 else None
 
     def _safe_end(self, at: int) -> int | None:
+        if len(self._doc.text) > _MAX_LEXED:
+            return None
         if self._doc.kind == "yaml":
             return self._end_in_yaml(at)
         if self._doc.kind not in _LANGUAGES or re.match(r"#(?!SBATCH)[A-Z$]", self._doc.before(at)):

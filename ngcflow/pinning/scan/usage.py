@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from ngcflow.pinning.scan.document import Document
@@ -51,16 +52,14 @@ _COMMANDS: tuple[tuple[str, str, Usage], ...] = (
     ("(", r"(?:containers\.run|images\.pull|from_registry|docker\.image)\($", Usage("pulled")),
     ("echo print puts log", r"(?:^|[\s;@])(?:echo|printf|print|puts|log\w*(?:\.\w+)?)[ (]", Usage("shown")),
 )
+_CLUES = {clue for row in _COMMANDS for clue in row[0].split()}
 _IMAGE_KEYS = ("image", "container", "puller", "uses")
 
 
 def usage_of(doc: Document, lead: Lead, end: int) -> Usage:
     """`end` is where the value ends."""
-    command, after = _command(doc, lead.start), doc.after(end)
-    lower = command.lower()
-    rows = (row for row in _COMMANDS if any(clue in lower for clue in row[0].split()))
-    found = (usage for _, pattern, usage in rows if re.search(pattern, command))
-    usage = next(found, None) or _by_key(doc, lead)
+    after = doc.after(end)
+    usage = _by_command(doc.text[doc.statement(lead.start)[0] : lead.start][-3000:]) or _by_key(doc, lead)
     if usage.role == "shown" and (
         re.search(r"[|>]", after) or re.search(r"[(`]echo", doc.before(lead.start))
     ):
@@ -74,14 +73,15 @@ def usage_of(doc: Document, lead: Lead, end: int) -> Usage:
     return usage._replace(scheme=lead.scheme)
 
 
-def _command(doc: Document, at: int) -> str:
-    """The words of the command up to `at`, without quotes, as a list of arguments is a command too."""
-    text = doc.text[doc.statement(at)[0] : at][-3000:]
-    text = re.sub(r"\$\([^()]*\)|`[^`\n]*`", "x", text)
-    text = re.split(r";|&&|\||`|\$\(", text)[-1]
-    return re.sub(
-        r"(?:\s|\\\s*\n)+", " ", re.sub(r"""\\?["'](,(?=\s))?""", "", re.sub(r"""\bf(?=["'])""", "", text))
-    )
+@lru_cache(maxsize=1024)
+def _by_command(text: str) -> Usage | None:
+    """`text` is a statement, up to the value. Its quotes go, as a list of arguments is a command too."""
+    text = re.split(r";|&&|\||`|\$\(", re.sub(r"\$\([^()]*\)|`[^`\n]*`", "x", text))[-1]
+    text = re.sub(r"""(?:\bf|\\)?["'](?:,(?=\s))?""", "", text)
+    command = re.sub(r"(?:\s|\\\s*\n)+", " ", text)
+    held = set(filter(command.lower().__contains__, _CLUES))
+    rows = (row for row in _COMMANDS if held and not held.isdisjoint(row[0].split()))
+    return next((usage for _, pattern, usage in rows if re.search(pattern, command)), None)
 
 
 def _by_key(doc: Document, lead: Lead) -> Usage:
