@@ -182,6 +182,8 @@ def _block(doc: Document, lead: Lead) -> Iterator[Entry]:
                 start + other.end(),
             )
             if other.end() == own.end() and declared and (found := doc.match(_ENTRY, declared.end())):
+                if found[1] == lead.key and is_mapping:
+                    break  # A key is in a mapping only once.
                 yield _entry(doc, found)
             if is_item:
                 break

@@ -12,7 +12,7 @@ from ngcflow.pinning.scan.keys import FROM_ENVIRONMENT, OPENING, SEPARATOR
 
 # Bounds on the work for one file. Beyond them a variable is unknown.
 _MAX_MENTIONS = 400
-_MAX_SEARCHED = 1 << 30
+_MAX_SEARCHED = 1 << 28
 
 _SIGIL = r"(?:\$\{\{ *(?:env|vars)\.|\{\{-? *|\$?\$[{(]?(?:var\.|local\.|env:|[#!])?|\{(?:self\.)?|%)$"
 _DECLARATION = (
