@@ -8,8 +8,10 @@ from ngcflow.version import __version__ as __version__
 
 __all__ = [
     "Artifact",
+    "CachedImage",
     "Change",
     "CheckReport",
+    "Copy",
     "Finding",
     "Fit",
     "ImageInfo",
@@ -17,6 +19,7 @@ __all__ = [
     "Inconclusive",
     "InputError",
     "InvalidImage",
+    "Job",
     "LeftAlone",
     "Listing",
     "NgcflowError",
@@ -35,20 +38,29 @@ __all__ = [
     "TagList",
     "Unreachable",
     "Workload",
+    "cancel_job",
     "check_paths",
     "find_outdated",
     "inspect_image",
+    "list_cache",
+    "list_jobs",
     "list_recipes",
     "list_tags",
     "list_targets",
     "load_site",
     "load_workload",
+    "open_shell",
     "parse_image",
     "pin_paths",
+    "prune_cache",
+    "pull_image",
+    "read_log",
     "render_workload",
     "resolve_image",
     "schema",
     "search_catalog",
+    "start_workload",
+    "wait_job",
 ]
 
 if TYPE_CHECKING:
@@ -66,6 +78,7 @@ if TYPE_CHECKING:
         render_workload,
         schema,
     )
+    from ngcflow.api.cache import CachedImage, list_cache, prune_cache
     from ngcflow.api.catalog import (
         Fit,
         ImageInfo,
@@ -78,6 +91,8 @@ if TYPE_CHECKING:
         resolve_image,
         search_catalog,
     )
+    from ngcflow.api.jobs import Copy, Job, cancel_job, list_jobs, read_log, wait_job
+    from ngcflow.api.launching import open_shell, pull_image, start_workload
     from ngcflow.api.pinning import (
         Change,
         CheckReport,
@@ -108,7 +123,8 @@ else:
         # Loaded on first use, so that no command waits for what only another needs.
         from importlib import import_module
 
-        for module in ("errors", "api", "api.catalog", "api.pinning") if name in __all__ else ():
+        rooms = ("catalog", "pinning", "jobs", "cache", "launching")
+        for module in ("errors", "api", *(f"api.{room}" for room in rooms)) if name in __all__ else ():
             if hasattr(loaded := import_module(f"ngcflow.{module}"), name):
                 return getattr(loaded, name)
         raise AttributeError(f"module 'ngcflow' has no attribute {name!r}")

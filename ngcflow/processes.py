@@ -1,11 +1,16 @@
-"""The one function that runs another program to its end."""
+"""Running other programs to their end."""
 
 from __future__ import annotations
 
+import signal
 import subprocess
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from typing import BinaryIO, Generic, NamedTuple, TypeVar
 
+from ngcflow.errors import fault
+
+T = TypeVar("T")
 NOT_FOUND, TIMED_OUT = 127, 124
 
 
@@ -22,12 +27,82 @@ def run(
     cwd: str | None = None,
     env: Mapping[str, str] | None = None,
     timeout: float = 30,
+    stdout: BinaryIO | None = None,
+    own_session: bool = False,
 ) -> Done:
     """A program that is missing, or that hangs, gets the code that a shell and `timeout` would give."""
     try:
-        done = subprocess.run(argv, input=stdin, capture_output=True, cwd=cwd, env=env, timeout=timeout)
+        done = subprocess.run(
+            argv,
+            input=stdin,
+            stdout=stdout or subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            cwd=cwd,
+            env=env,
+            timeout=timeout,
+            start_new_session=own_session,
+        )
     except subprocess.TimeoutExpired:
         return Done(TIMED_OUT, stderr=f"{argv[0]} did not answer in {timeout:g} seconds".encode())
     except OSError as error:
-        return Done(NOT_FOUND, stderr=f"{argv[0]}: {error.strerror}".encode())
-    return Done(done.returncode, done.stdout, done.stderr)
+        return Done(NOT_FOUND, stderr=_not_started(argv, error).encode())
+    return Done(done.returncode, done.stdout or b"", done.stderr)
+
+
+def attend(argv: Sequence[str], *, env: Mapping[str, str] | None = None, interactive: bool = False) -> int:
+    """For what the user watches, with no time-out. Unless `interactive`, its output goes to stderr."""
+    try:
+        child = subprocess.Popen(
+            argv,
+            env=env,
+            stdin=None if interactive else subprocess.DEVNULL,
+            stdout=None if interactive else 2,
+        )
+    except OSError as error:
+        raise fault(f"{_not_started(argv, error)}.", "Load its module, or choose another --target.") from None
+
+    def pass_on(number: int, frame: object) -> None:
+        child.send_signal(number)
+
+    is_main = threading.current_thread() is threading.main_thread()
+    before = signal.signal(signal.SIGTERM, pass_on) if is_main else None
+    interrupted = False
+    try:
+        while child.returncode is None:
+            try:
+                child.wait()
+            except KeyboardInterrupt:  # The terminal has told the program too, which is left to tidy up.
+                interrupted = True
+    finally:
+        if is_main:
+            signal.signal(signal.SIGTERM, before)
+    if interrupted and not interactive:
+        raise KeyboardInterrupt
+    return child.returncode if child.returncode >= 0 else 128 - child.returncode
+
+
+def _not_started(argv: Sequence[str], error: OSError) -> str:
+    is_missing = isinstance(error, FileNotFoundError) and error.filename == argv[0]
+    return f"{argv[0]} is not on the PATH" if is_missing else f"{argv[0]} cannot be started: {error.strerror}"
+
+
+class Background(Generic[T]):
+    """Work that mostly waits for another program, begun now, in a thread that Ctrl-C need not wait for."""
+
+    def __init__(self, work: Callable[[], T]) -> None:
+        self._results: list[T] = []
+        self._errors: list[Exception] = []
+        self._thread = threading.Thread(target=self._do, args=[work], daemon=True)
+        self._thread.start()
+
+    def _do(self, work: Callable[[], T]) -> None:
+        try:
+            self._results.append(work())
+        except Exception as error:
+            self._errors.append(error)
+
+    def result(self) -> T:
+        self._thread.join()
+        if self._errors:
+            raise self._errors[0]
+        return self._results[0]

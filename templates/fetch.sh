@@ -1,12 +1,17 @@
-if [[ ! -e $image ]]; then
+if [[ {{needed}} ]]; then
   mkdir -p "${image%/*}"
   (
-    flock 9 || true # one pull at a time; without locks, the rename still keeps it safe
-    [[ ! -e $image ]] || exit 0
-    partial=$(mktemp -d "$image.XXXXXX")
+    # One pull at a time, which clears what a killed one left. Without locks, the rename keeps it safe.
+    if flock 9; then find "$image".part.* -maxdepth 0 -uid "$UID" -exec rm -rf {} + 2>/dev/null || true; fi
+    [[ {{needed}} ]] || exit 0
+    partial=$(mktemp -d "$image.part.XXXXXX")
     trap 'rm -rf "$partial"' EXIT
-    {{pull}} >&2
-    chmod go= "$partial/image" # it may have needed your key
-    mv "$partial/image" "$image"
+{{login}}
+    {{pull}} >&2 || exit 125
+    printf '{"version": 1, "source": "%s", "pulled": %s}\n' {{source}} "$(date +%s)" >"$partial/origin"
+    chmod {{mode}} "$partial/image" "$partial/origin"{{why}}
+    mv -f "$partial/origin" "$image.json"
+    mv -f "$partial/image" "$image"
   ) 9>"$image.$UID.lock"
 fi
+touch -ac "$image" 2>/dev/null || true # marks it as in use

@@ -1,6 +1,7 @@
-# A shared file is used only if it is yours or root's, and nobody else can change it.
+# A shared file is used only if its owner is trusted, and nobody else can change it.
 if [[ -e $image ]]; then
-  usable=$(find "$image" -maxdepth 0 -type f -readable \( -uid "$UID" -o -uid 0 \) ! -perm /022)
+  usable=$(find "$image" -maxdepth 0 -type f -readable ! -perm /022 -printf '%U\n%u\n' |
+    grep -Fx -e "$UID" -e 0{{owners}}) || true
 else
   usable=$(mkdir -p "${image%/*}" 2>/dev/null && find -H "${image%/*}" -maxdepth 0 -writable) || true
 fi

@@ -3,7 +3,7 @@ supervise() {
   "$@" &
   local child=$! waiting=yes
   trap 'waiting=yes stopped=yes; {{stop}}kill -TERM "$child" 2>/dev/null || true' TERM INT HUP
-  trap 'waiting=yes; kill -USR1 "$child" 2>/dev/null || true' USR1
+  trap 'waiting=yes; kill -USR1 "$child" 2>/dev/null || true' USR1{{more}}
   while [[ $waiting ]]; do # a signal ends the wait early
     waiting='' status=0
     wait "$child" || status=$?

@@ -165,6 +165,7 @@ def test_the_host_does_not_change_a_script(monkeypatch):
 
 def varied_scripts():
     site = {"setup": ["module load cuda", "a && b"], "image_cache": "/cache/${USER}", "devices": ["/dev/x"]}
+    site["cache_owners"] = ["admin"]
     everything = {
         "image": f"localhost:5000/a/b:1@{DIGEST}",
         "command": ["program", *awkward.VALUES],
@@ -192,6 +193,8 @@ def varied_scripts():
         )
         yield render(site=pair, secrets=["TOKEN"], output="/out", job_id="7", command="echo $HOME")
         yield render(site=pair | site, nodes=nodes, tasks=2, **everything)
+        yield render(site=pair, retries=2, time="1h")
+        yield render(site=pair | site, nodes=nodes, job_id="7", retries=2, **everything)
         yield render(
             site=pair | site, mpi=True, gpus=2, nodes=nodes if runtime in ("apptainer", "pyxis") else 1
         )

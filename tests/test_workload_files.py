@@ -89,7 +89,7 @@ def test_good_values(field, text, expected):
         ("GPUs: 1", ['"gpus"']),
         ("setup: [ls]", ["site file"]),
         ("pbs: {mpiexec: ls}", ["only a site"]),
-        ("retries: 2", ["does not support"]),
+        ("priority: 2", ["does not support"]),
         ("slurm: {partiton: gpu}", ["slurm.partiton", '"partition"']),
         ('slurm: {account: "a\\n#SBATCH --x"}', ["not a name"]),
         ('slurm: {options: ["--a=\\nb"]}', ["line break"]),

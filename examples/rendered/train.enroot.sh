@@ -28,15 +28,19 @@ image="${XDG_CACHE_HOME:-$HOME/.cache}/ngcflow/images/nvcr.io+nvidia+pytorch+25.
 if [[ ! -e $image ]]; then
   mkdir -p "${image%/*}"
   (
-    flock 9 || true # one pull at a time; without locks, the rename still keeps it safe
+    # One pull at a time, which clears what a killed one left. Without locks, the rename keeps it safe.
+    if flock 9; then find "$image".part.* -maxdepth 0 -uid "$UID" -exec rm -rf {} + 2>/dev/null || true; fi
     [[ ! -e $image ]] || exit 0
-    partial=$(mktemp -d "$image.XXXXXX")
+    partial=$(mktemp -d "$image.part.XXXXXX")
     trap 'rm -rf "$partial"' EXIT
-    enroot import --output "$partial/image" 'docker://nvcr.io#nvidia/pytorch:25.06-py3' >&2
-    chmod go= "$partial/image" # it may have needed your key
-    mv "$partial/image" "$image"
+    enroot import --output "$partial/image" 'docker://nvcr.io#nvidia/pytorch:25.06-py3' >&2 || exit 125
+    printf '{"version": 1, "source": "%s", "pulled": %s}\n' nvcr.io/nvidia/pytorch:25.06-py3 "$(date +%s)" >"$partial/origin"
+    chmod go= "$partial/image" "$partial/origin" # it may have needed your key
+    mv -f "$partial/origin" "$image.json"
+    mv -f "$partial/image" "$image"
   ) 9>"$image.$UID.lock"
 fi
+touch -ac "$image" 2>/dev/null || true # marks it as in use
 
 # Scratch space on this node, removed at the end.
 scratch=$(mktemp -d "${TMPDIR:-/tmp}/ngcflow.XXXXXXXX")

@@ -14,7 +14,7 @@ from ngcflow.workload.findings import Findings
 from ngcflow.workload.overrides import Override
 from ngcflow.workload.plan import Plan, make_plan
 from ngcflow.workload.site import NO_SITE, Site, read_site
-from ngcflow.workload.targets import TARGETS, named_target
+from ngcflow.workload.targets import TARGETS, Target, named_target
 from ngcflow.workload.values import parse_job_id
 from ngcflow.workload.workload import Source, Workload, read_workload
 
@@ -55,6 +55,28 @@ def render_source(
     allow_floating: bool,
     force: bool,
 ) -> Artifact:
+    return plan_source(
+        source,
+        overrides,
+        site_source,
+        target=target,
+        job_id=job_id,
+        allow_floating=allow_floating,
+        force=force,
+    )[1]
+
+
+def plan_source(
+    source: Workload | Source | None,
+    overrides: Iterable[Override],
+    site_source: Site | Source | None,
+    *,
+    target: str | Target | None,
+    job_id: str | None,
+    allow_floating: bool,
+    force: bool,
+    interactive: bool = False,
+) -> tuple[Plan, Artifact]:
     """Go on past each fault for as long as the next check makes sense, so that all are reported together."""
     findings = Findings()
 
@@ -71,7 +93,7 @@ def render_source(
     site: Site | None = NO_SITE if site_source is None else None
     if site_source is not None:
         site = attempt(lambda: site_source if isinstance(site_source, Site) else _site(site_source, findings))
-    chosen = None if target is None else attempt(lambda: named_target(target), "--target")
+    chosen = attempt(lambda: named_target(target), "--target") if isinstance(target, str) else target
     if job_id is not None:
         job_id = attempt(lambda: parse_job_id(job_id or ""), "--id")
 
@@ -82,6 +104,7 @@ def render_source(
     known_target = chosen or target is None
     plan = make_plan(workload, site, chosen, job_id, findings) if workload and site and known_target else None
     if plan:
+        plan = plan._replace(interactive=interactive)
         checks.check_plan(plan, findings)
         if plan.gpus.model or plan.site.settings.keys() & {"driver", "gpu", "arch"}:
             from ngcflow.workload.fit_check import check_fit
@@ -89,8 +112,9 @@ def render_source(
             check_fit(plan, findings, force=force)
         artifact = _render(plan, findings)
     findings.raise_errors()
+    assert plan
     assert artifact
-    return replace(artifact, notes=tuple(findings.notes))
+    return plan, replace(artifact, notes=tuple(findings.notes))
 
 
 def _site(source: Source, findings: Findings) -> Site:

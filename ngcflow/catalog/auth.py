@@ -28,22 +28,22 @@ class Authoriser:
         self._challenge: dict[str, str] | None = None
         self._header: str | None = None
         self._expires = 0.0
-        self._anonymous = False
+        self.anonymous = False
         self.login: Login | None = None
         """The login that was offered, if any."""
         self.notes: list[Problem] = []
 
     def get(self, url: str, headers: dict[str, str]) -> Reply:
         reply = self._send(url, headers)
-        if reply.status not in REFUSALS or self.login is None or self._anonymous:
+        if reply.status not in REFUSALS or self.login is None or self.anonymous:
             return reply
         # An expired key, or a licence that one's organisation has not accepted, also blocks public images.
         with self._lock:
-            self._anonymous, self._header = True, None
+            self.anonymous, self._header = True, None
         again = self._send(url, headers)
         if again.status in REFUSALS:
             with self._lock:
-                self._anonymous, self._header = False, None
+                self.anonymous, self._header = False, None
             return reply
         message = f"{host_of(self._base)} refused the login in {self.login.origin} (HTTP {reply.status})."
         self.notes.append(
@@ -74,7 +74,7 @@ class Authoriser:
                 Problem(f"{host_of(self._base)} asks for a login at an address that is not HTTPS.")
             )
         login = None
-        if not self._anonymous and (self._login_host != NGC or host_of(realm) in _MAY_SEE_THE_NGC_KEY):
+        if not self.anonymous and (self._login_host != NGC or host_of(realm) in _MAY_SEE_THE_NGC_KEY):
             login = self.login = self.login or find_login(self._login_host)
         if challenge["scheme"] != "bearer":
             self._header, self._expires = login.basic if login else None, float("inf")

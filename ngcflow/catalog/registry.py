@@ -30,6 +30,10 @@ class Registry:
         self._auth = Authoriser(transport, base, login_host, image.repository)
         self.notes = self._auth.notes
 
+    @property
+    def was_anonymous(self) -> bool:
+        return self._auth.login is None or self._auth.anonymous
+
     def tags(self) -> list[str]:
         """In the registry's order. No page size is asked for, as nvcr.io may not know of any."""
         names: list[str] = []

@@ -65,9 +65,20 @@ class Repository:
             tag for tag in classify(self.image.repository, answer.value) if tag.kind != "signature"
         ]
 
-    def digest(self, reference: str) -> str:
-        """What a tag stands for now; never from the cache."""
-        return self._sources.ask(lambda: self._registry().manifest(reference)[0])
+    @property
+    def was_anonymous(self) -> bool:
+        """Whether the registry has answered without a login."""
+        return self._client is not None and self._client.was_anonymous
+
+    def digest(self, reference: str, *, cached: bool = False) -> str:
+        """What a tag stands for now; with `cached`, within the last hour, or else when it was last known."""
+
+        def fetch() -> str:
+            return self._registry().manifest(reference)[0]
+
+        if not cached:
+            return self._sources.ask(fetch)
+        return str(self._sources.answer(f"{self._key} {reference} digest", HOUR, fetch, None).value)
 
     def parts(self, tag: str) -> list[str]:
         """The digests of each platform's image under a tag."""

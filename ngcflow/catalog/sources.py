@@ -38,7 +38,9 @@ def _timestamp(seconds: float) -> str:
 class Sources:
     """The sources for one command. Once the network has failed, it is not waited for again."""
 
-    def __init__(self, *, offline: bool = False, refresh: bool = False) -> None:
+    def __init__(self, *, offline: bool = False, refresh: bool = False, impatient: bool = False) -> None:
+        """`impatient` is for a caller that can go on without an answer."""
+        self._impatient = impatient
         self._refresh = refresh
         self._lock = threading.Lock()
         self._transport: Transport | None = None
@@ -62,7 +64,7 @@ class Sources:
             if self._transport is None:
                 from ngcflow.catalog.transport import Transport
 
-                self._transport = Transport(_PATIENCE if self._has_fallback else None)
+                self._transport = Transport(_PATIENCE if self._has_fallback or self._impatient else None)
             return self._transport
 
     def ask(self, fetch: Callable[[], T]) -> T:

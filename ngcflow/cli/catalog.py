@@ -11,7 +11,7 @@ import click
 
 from ngcflow.api import catalog
 from ngcflow.cli.options import offline_option, options, refresh_option, site_option
-from ngcflow.cli.output import json_option, print_json, print_notes, print_table, print_text
+from ngcflow.cli.output import json_option, print_json, print_notes, print_table, print_text, size_text
 from ngcflow.errors import Inconclusive, NoFit, NotFound, Problem, printable
 
 _network: Callable[..., Any] = options(offline_option, refresh_option, json_option)
@@ -159,7 +159,7 @@ def _report(info: catalog.ImageInfo) -> str:
         "GPUs": info.gpu_architectures and "compute capability " + " ".join(info.gpu_architectures),
         "platforms": ", ".join(info.platforms),
         "size": info.size
-        and f"{_size(info.size)} to download" + f" for {info.platform}" * bool(info.platform),
+        and f"{size_text(info.size)} to download" + f" for {info.platform}" * bool(info.platform),
         "entrypoint": shlex.join(info.entrypoint or ()),
         "command": shlex.join(info.command or ()),
         "workdir": info.workdir,
@@ -172,7 +172,3 @@ def _report(info: catalog.ImageInfo) -> str:
         for name, value in rows.items()
         if value
     )
-
-
-def _size(size: int) -> str:
-    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"

@@ -56,6 +56,25 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     Console(markup=False, highlight=False).print(table)
 
 
+def print_columns(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """For long lists, which rich takes seconds to lay out. On a terminal, the last column wraps."""
+    from shutil import get_terminal_size
+    from textwrap import wrap
+
+    table = [list(map(printable, row)) for row in (headings, *rows)]
+    widths = [max(len(row[column]) for row in table) + 2 for column in range(len(headings) - 1)]
+    room = max(get_terminal_size().columns - sum(widths), 24) if sys.stdout.isatty() else 0
+    lines = []
+    for *cells, last in table:
+        rest = ("\n" + " " * sum(widths)).join(wrap(last, room)) if room else last
+        lines.append(("".join(map(str.ljust, cells, widths)) + rest).rstrip() + "\n")
+    print_text("".join(lines))
+
+
+def size_text(size: int) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
+
+
 def write_file(path: str, text: str, *, executable: bool = False) -> None:
     """Replace the file whole, or not at all."""
     try:

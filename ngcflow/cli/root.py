@@ -20,6 +20,13 @@ _MODULES = {
     "init": "recipes",
     "recipes": "recipes",
     "render": "recipes",
+    "pull": "launching",
+    "run": "launching",
+    "shell": "launching",
+    "status": "jobs",
+    "logs": "jobs",
+    "cancel": "jobs",
+    "cache": "cache",
     "check": "pinning",
     "pin": "pinning",
     "outdated": "pinning",
@@ -51,10 +58,11 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, message="%(prog)s %(version)s")
 def cli() -> None:
-    """Describe an NGC container workload once, and write its launch for any cluster.
+    """Describe an NGC container workload once, and launch it on any cluster.
 
     \b
     Example:
       ngcflow init
-      ngcflow render workload.yaml --target pyxis -o job.sbatch
+      ngcflow render workload.yaml --target pyxis
+      ngcflow run workload.yaml --target pyxis
     """

@@ -65,7 +65,8 @@ class Script:
 
     def finish(self, plan: Plan, usage: str, body: list[str], directives: Iterable[str], login: bool) -> str:
         indirect = any(
-            line.strip().startswith(("task() {", "job() {", "clean_up() {", "stop() {")) for line in body
+            line.strip().startswith(("task() {", "job() {", "clean_up() {", "stop() {", "near_limit() {"))
+            for line in body
         )
         hint = ["# shellcheck disable=SC2317,SC2329 # functions are also run by name"] if indirect else []
         text = templates.text(

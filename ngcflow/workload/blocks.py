@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ngcflow.errors import fault
-from ngcflow.workload.common_fields import BOOL, HOST_PATH, OPTIONS, choice
+from ngcflow.workload.common_fields import BOOL, DURATION, HOST_PATH, OPTIONS, choice
 from ngcflow.workload.document import Node
 from ngcflow.workload.kinds import (
     Context,
@@ -99,6 +99,10 @@ _SLURM = {
         "How this cluster wants GPUs asked for; default gres.",
     ),
     "mpi": Field(NAME, "srun's --mpi plugin, used with `mpi: true`; default pmix."),
+    "signal": Field(
+        choice("TERM", "USR1"), "With retries, what tells the program to checkpoint; default TERM."
+    ),
+    "warning": Field(DURATION, "With retries, how long before the time limit that comes; default 2m."),
     "options": Field(OPTIONS, "More sbatch options, written as #SBATCH lines."),
     "srun_options": Field(OPTIONS, "More srun options, Pyxis's among them."),
 }

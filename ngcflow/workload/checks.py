@@ -46,6 +46,7 @@ def check_plan(plan: Plan, findings: Findings) -> None:
     _check_gpus(plan, findings)
     _check_values(plan, findings)
     _check_partition(plan, findings)
+    _check_retries(plan, findings)
     workload, target = plan.workload, plan.target.name
     if plan.image_file:
         suffix = "." + str(plan.image_file).rpartition(".")[2]
@@ -122,6 +123,28 @@ def _check_limits(plan: Plan, findings: Findings) -> None:
             f"gpus is {plan.gpus.number} per node, over the site's gpus_per_node of {most}.",
             f"Ask for {most} or fewer; for more in all, raise nodes.",
         )
+
+
+def _check_retries(plan: Plan, findings: Findings) -> None:
+    workload, scheduler = plan.workload, plan.target.scheduler
+    if not workload.retries:
+        return
+    if scheduler == "local" or plan.target.runtime == "pod":
+        findings.note("retries", f"retries is not applied: nothing restarts a job on {plan.target.name}.")
+        return
+    if not workload.output and not any(not mount.read_only for mount in plan.mounts):
+        message = "retries: the job has no folder to keep a checkpoint in."
+        findings.note("retries", message, "Add one, such as output: runs/{name}-{id}")
+    warning = plan.blocks["slurm"].get("warning", 0)
+    if scheduler == "pbs":
+        message = "retries: PBS reruns a job after preemption or node failure, as often as it sees fit."
+        findings.note("retries", message, "It does not restart one that reaches its time limit.")
+    elif scheduler == "slurm" and warning >= min(plan.time or 65536, 65536):
+        message = "slurm.warning is as long as the time limit, or over 18 hours."
+        findings.error("slurm.warning", message, "Make it a small part of the time.")
+    elif scheduler == "kubernetes" and workload.nodes > 1:
+        message = "retries: Kubernetes restarts only the pod that was lost, and the others must wait for it."
+        findings.note("retries", message)
 
 
 def _check_partition(plan: Plan, findings: Findings) -> None:

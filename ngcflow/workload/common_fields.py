@@ -38,6 +38,7 @@ def choice(*choices: str) -> Scalar:
 TEXT = Scalar(str, "string", "number", "boolean")
 BOOL = Scalar(units.parse_bool, "boolean")
 COUNT = Scalar(units.parse_count, "integer", minimum=1)
+COUNT_OR_ZERO = Scalar(lambda text: 0 if text == "0" else units.parse_count(text), "integer", minimum=0)
 DURATION = Scalar(units.parse_duration)
 SIZE = Scalar(units.parse_size)
 VARIABLE_NAME = Scalar(values.parse_variable_name, pattern="^[A-Za-z_][A-Za-z0-9_]*$")

@@ -16,7 +16,7 @@ from ngcflow.workload.plan import Plan
 
 def check_fit(plan: Plan, findings: Findings, *, force: bool) -> None:
     """Never from the cache, so that the same input gives the same answer on every machine."""
-    image, hardware = plan.workload.image, _hardware(plan, findings)
+    image, hardware = plan.workload.image, hardware_of(plan, findings)
     if not isinstance(image, ImageRef) or image.registry != NGC or not any(hardware):
         return
     record, tag = snapshot.of(image), image.tag or ""
@@ -45,7 +45,7 @@ def check_fit(plan: Plan, findings: Findings, *, force: bool) -> None:
         findings.note("image", f"{image} fits this site as {fit.verdict}.", remedy)
 
 
-def _hardware(plan: Plan, findings: Findings) -> Hardware:
+def hardware_of(plan: Plan, findings: Findings) -> Hardware:
     settings = plan.site.settings
     driver, gpu = (None, None) if plan.gpus.number == 0 else (settings.get("driver"), settings.get("gpu"))
     if plan.gpus.model:

@@ -42,6 +42,13 @@ class Plan(NamedTuple):
     env: Mapping[str, str]
     ulimits: Mapping[str, str]
     blocks: Mapping[str, Mapping[str, Any]]
+    interactive: bool = False
+    """For a shell: the container has the terminal, and nothing is logged."""
+
+    @property
+    def is_tracked(self) -> bool:
+        """Whether the script itself must record how the job went."""
+        return bool(self.job_id) and self.target.scheduler in ("slurm", "pbs") and not self.interactive
 
     @property
     def setup(self) -> list[str]:

@@ -3,7 +3,16 @@
 from __future__ import annotations
 
 from ngcflow.workload.blocks import NAME, blocks
-from ngcflow.workload.common_fields import COUNT, DURATION, ENV, HOST_PATH, MOUNTS, VERSION, choice
+from ngcflow.workload.common_fields import (
+    COUNT,
+    COUNT_OR_ZERO,
+    DURATION,
+    ENV,
+    HOST_PATH,
+    MOUNTS,
+    VERSION,
+    choice,
+)
 from ngcflow.workload.kinds import Field, ListOf, MapOf, Record, Scalar
 from ngcflow.workload.values import matching, one_of
 
@@ -17,10 +26,7 @@ _PER_PARTITION = {
     "gpu": Field(
         Scalar(matching(r"\w[\w .-]*", "a GPU model", "Write a name such as H100.")), "The GPU model."
     ),
-    "gpus_per_node": Field(
-        Scalar(lambda text: 0 if text == "0" else COUNT.parse(text), "integer", minimum=0),
-        "How many GPUs a node has.",
-    ),
+    "gpus_per_node": Field(COUNT_OR_ZERO, "How many GPUs a node has."),
     "driver": Field(
         Scalar(matching(r"\d{3,4}(\.\d+){0,2}", "a driver version", "Write 535.161.08."), "string", "number"),
         "The version of the NVIDIA driver.",
@@ -30,6 +36,15 @@ _PER_PARTITION = {
     "default_time": Field(DURATION, "The time limit of a workload that gives none."),
     "max_queued": Field(COUNT, "How many jobs one user may have in the queue."),
     "image_cache": Field(HOST_PATH, "The folder for .sif and .sqsh files, which every node must see."),
+    "cache_owners": Field(
+        ListOf(
+            Scalar(matching(r"\w[\w.@-]*", "a user", "Write a user's name or number."), "string", "integer")
+        ),
+        "The users, besides you and root, whose files in image_cache are trusted.",
+    ),
+    "pull_on": Field(
+        choice("login", "compute"), "Where images are pulled; by default the login node, if it can."
+    ),
     "setup": Field(ListOf(Scalar(str)), "Shell text run in a login bash on every node, and before a pull."),
     "env": Field(ENV, "Variables for every workload."),
     "mounts": Field(MOUNTS, "Mounts for every workload."),

@@ -54,6 +54,7 @@ class Workload:
     ports: tuple[Port, ...] = ()
     user: str | None = None
     array: Array | None = None
+    retries: int | None = None
     blocks: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """The `slurm`, `docker` and other blocks, by name."""
     folder: str = field(default="/", compare=False)

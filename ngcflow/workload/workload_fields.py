@@ -10,6 +10,7 @@ from ngcflow.workload.blocks import blocks
 from ngcflow.workload.common_fields import (
     BOOL,
     COUNT,
+    COUNT_OR_ZERO,
     DURATION,
     ENV,
     HOST_PATH,
@@ -92,6 +93,7 @@ _FIELDS = {
     "array": Field(
         Scalar(values.parse_array), "Independent copies, such as 1-20%4, each with NGCFLOW_INDEX."
     ),
+    "retries": Field(COUNT_OR_ZERO, "Restarts after preemption, node failure or the time limit."),
     **blocks(for_site=False),
 }
 
@@ -118,9 +120,10 @@ _OTHER_NAMES = {
     "slurm.srun_options": "pyxis",
 }
 _SITE_ONLY = (
-    "setup scheduler runtime driver max_time default_time image_cache ulimits devices extends partitions"
+    "setup scheduler runtime driver max_time default_time image_cache cache_owners pull_on ulimits devices "
+    "extends partitions"
 )
-_RESERVED = "retries priority preemptible serve bench"
+_RESERVED = "priority preemptible serve bench"
 
 WORKLOAD = Record(
     _FIELDS,

@@ -117,3 +117,12 @@ CLUSTERS = ("pyxis", "slurm-apptainer", "pbs")
 SCRIPTS = (*LOCAL, *CLUSTERS)
 TARGETS = (*SCRIPTS, "pod", "k8s")
 OTHER_PAIRS = tuple(name for name in ENGINES if name not in TARGETS)
+
+
+@pytest.fixture
+def ngc(bench):
+    from tests.engines.launcher import Launcher
+
+    launcher = Launcher(bench)
+    yield launcher
+    launcher.clean_up()

@@ -28,8 +28,7 @@ def as_caller(command, folder, env=None, **options):
         group=CALLER.pw_gid,
         extra_groups=GROUPS,
         start_new_session=True,
-        stdin=subprocess.DEVNULL,
-        **options,
+        **{"stdin": subprocess.DEVNULL, **options},
     )
 
 

@@ -71,16 +71,35 @@ def object_name(plan: Plan) -> str:
 
 
 def _completions(plan: Plan) -> Object:
-    array, nodes = plan.workload.array, plan.workload.nodes
+    array, nodes, retries = plan.workload.array, plan.workload.nodes, plan.workload.retries
     if array and array.size > 1:
+        own = Explained(0, "a copy that fails is not retried, and stops no other")
         return {
             "completionMode": "Indexed",
             "completions": array.size,
             "parallelism": min(array.limit or array.size, array.size),
-            "backoffLimitPerIndex": Explained(0, "a copy that fails is not retried, and stops no other"),
+            "backoffLimitPerIndex": retries or own,
+            **(_failure_policy("FailIndex") if retries else {}),
         }
     indexed = {"completionMode": "Indexed", "completions": nodes, "parallelism": nodes} if nodes > 1 else {}
+    if retries:
+        return {**indexed, "backoffLimit": retries, **_failure_policy("FailJob")}
     return {**indexed, "backoffLimit": Explained(0, "the default would run a failed job 6 more times")}
+
+
+def _failure_policy(fail: str) -> Object:
+    own_error = {"containerName": "main", "operator": "NotIn", "values": [143]}
+    rules = [
+        {
+            "action": Explained("Ignore", "preemption and a lost node do not count"),
+            "onPodConditions": [{"type": "DisruptionTarget", "status": "True"}],
+        },
+        {
+            "action": Explained(fail, "a program's own error; 143 is SIGTERM at the time limit"),
+            "onExitCodes": own_error,
+        },
+    ]
+    return {"podFailurePolicy": {"rules": rules}}
 
 
 def _check(plan: Plan, name: str, findings: Findings) -> None:

@@ -39,6 +39,7 @@ def pod_spec(plan: Plan, facts: LocalFacts, name: str, storage: Storage, finding
         restartPolicy="Never",
         activeDeadlineSeconds=plan.time
         and Explained(plan.time, "on the pod, so that waiting does not count"),
+        terminationGracePeriodSeconds=Explained(120, "time to checkpoint") if workload.retries else None,
         shareProcessNamespace=Explained(True, "as PID 1, the program would ignore SIGTERM"),
         enableServiceLinks=Explained(False, "other Services' variables stay out"),
         subdomain=name if workload.nodes > 1 else None,
@@ -107,7 +108,7 @@ def _arguments(plan: Plan, findings: Findings) -> list[str]:
         argv = [
             "bash",
             "-c",
-            templates.text("pod_log", supervise=templates.text("supervise", stop=""), log=log),
+            templates.text("pod_log", supervise=templates.text("supervise", stop="", more=""), log=log),
             "log",
             *argv,
         ]

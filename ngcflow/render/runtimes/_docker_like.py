@@ -9,7 +9,7 @@ from ngcflow.render.extra_options import extra_options, where_set
 from ngcflow.render.job import Job, Launch
 from ngcflow.render.runtimes._flags import bind, copy_loop, env_options
 from ngcflow.render.runtimes._on_host import check_host_ports
-from ngcflow.render.shell import Expr, Option, concat, option
+from ngcflow.render.shell import Expr, Option, Raw, concat, option
 from ngcflow.workload import paths
 from ngcflow.workload.units import format_size
 
@@ -34,6 +34,9 @@ def launch(job: Job, engine: str, own: Sequence[Option], before: Sequence[str] =
     extra = extra_options(plan, f"{engine}.options", job.findings, overruled=_overruled(job))
     command = job.command()
     options = [option("--rm"), option("--name", _name(job)), *own, *_resources(job, extra), *_network(job)]
+    if plan.interactive:
+        options.append(option("--interactive", Raw("${terminal:+--tty}")))
+        before = ["terminal=$([[ ! -t 0 ]] || echo yes)", *before]
     options += map(bind, plan.mounts)
     if plan.workdir:
         options.append(option("--workdir", concat(plan.workdir)))
@@ -64,6 +67,8 @@ def launch(job: Job, engine: str, own: Sequence[Option], before: Sequence[str] =
 def _guards(job: Job, engine: str) -> list[str]:
     """The engine keeps a container whose client is killed, and that would hold on to its GPUs."""
     name, scheduler = shell.quote(_name(job)), job.plan.target.scheduler
+    if job.plan.interactive:
+        return []
     if scheduler != "local":
         # By default, Slurm sends SIGKILL after 30 seconds, and PBS after 10.
         grace = 25 if scheduler == "slurm" else 8
@@ -102,7 +107,8 @@ def _mount_points(job: Job) -> list[str]:
 def _name(job: Job) -> str | Expr:
     index = ["-", job.place.index] if job.workload.array else []
     node = ["-node", job.place.node_rank] if job.workload.nodes > 1 else []
-    return concat(job.plan.name, "-", job.place.job_id, *index, *node)
+    beside: list[str | Expr] = ["-shell", Expr("$$")] if job.plan.interactive else []
+    return concat(job.plan.name, "-", job.place.job_id, *index, *node, *beside)
 
 
 def _resources(job: Job, extra: list[Option]) -> list[Option]:

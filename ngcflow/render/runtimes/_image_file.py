@@ -2,32 +2,53 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from ngcflow.image.reference import ImageRef
 from ngcflow.render import shell, templates
 from ngcflow.render.job import Job
 from ngcflow.render.shell import Expr, concat
+from ngcflow.workload.plan import Plan
 
 _OWN_CACHE = Expr("${XDG_CACHE_HOME:-$HOME/.cache}/ngcflow/images")
 _PARTIAL = Expr("$partial/image")
 
 
-def sif(job: Job) -> list[str]:
-    """Statements that set $image to a SIF."""
-    image = job.workload.image
-    if not isinstance(image, ImageRef):
-        return _local(job)
-    plain = ["--no-https"] if image.on_loopback else []
-    pull = shell.join(["apptainer", "pull", *plain, _PARTIAL, image.spellings["apptainer"]])
-    return _cached(job, image, ".sif", pull)
+_MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
+_LOGIN = [
+    "    # shellcheck disable=SC1090 # the registry's login, for the pull alone",
+    '    [[ ! -f $login ]] || . "$login"',
+]
 
 
-def sqsh(job: Job) -> list[str]:
-    """Statements that set $image to a squashfs file."""
-    image = job.workload.image
-    if not isinstance(image, ImageRef):
-        return _local(job)
-    pull = shell.join(["enroot", "import", "--output", _PARTIAL, f"docker://{image.spellings['enroot']}"])
-    return _cached(job, image, ".sqsh", "ENROOT_ALLOW_HTTP=y " * image.on_loopback + pull)
+class Fetch(NamedTuple):
+    """How a pull differs from a job's own."""
+
+    machine: str | None = None
+    """As `uname -m` prints it on the nodes, when that may not be this machine's."""
+    public: bool = False
+    from_docker: str | None = None
+    """The name of an image in the local Docker daemon, which replaces the entry."""
+
+
+def suffix_of(plan: Plan) -> str:
+    return ".sif" if plan.target.runtime == "apptainer" else ".sqsh"
+
+
+def machine_of(plan: Plan) -> str | None:
+    arch: str | None = plan.site.settings.get("arch")
+    return _MACHINES.get(arch or "", arch)
+
+
+def provide(job: Job) -> list[str]:
+    """Statements that set $image to a SIF or a squashfs file."""
+    plan = job.plan
+    job.script.share("image")
+    if plan.image_file:
+        return [shell.assignment("image", concat(plan.image_file))]
+    # The script of a Slurm shell runs on the login node.
+    lines = cached(job, Fetch(machine_of(plan) if plan.interactive else None), with_login=plan.is_tracked)
+    return [*(["login=$record/secrets/.login/env"] if plan.is_tracked else []), *lines]
 
 
 def cache_key(image: ImageRef) -> str:
@@ -42,21 +63,47 @@ def cache_key(image: ImageRef) -> str:
     return f"{key[:130]}+{sha256(key.encode()).hexdigest()}"
 
 
-def _local(job: Job) -> list[str]:
-    job.script.share("image")
-    return [shell.assignment("image", concat(job.plan.image_file or ""))]
-
-
-def _cached(job: Job, image: ImageRef, suffix: str, pull: str) -> list[str]:
-    job.script.share("image")
-    cache = job.plan.image_cache
-    path = concat(cache or _OWN_CACHE, f"/{cache_key(image)}+", Expr("$(uname -m)"), suffix)
+def cached(job: Job, fetch: Fetch, *, with_login: bool = True) -> list[str]:
+    image, cache, suffix = job.workload.image, job.plan.image_cache, suffix_of(job.plan)
+    assert isinstance(image, ImageRef)
+    path = concat(cache or _OWN_CACHE, f"/{cache_key(image)}+", fetch.machine or Expr("$(uname -m)"), suffix)
     if image.floating:
         message = f'the cache keeps the first "{image.tag}" that is pulled.'
         job.findings.note("image", message, f"To get a newer one, delete its {suffix} file.")
+    steps = templates.lines(
+        "fetch",
+        needed="! -e $image || $image -ot $0" if fetch.from_docker else "! -e $image",
+        login="\n".join(_LOGIN * with_login),
+        pull=_command(image, suffix, fetch),
+        source=shell.quote(f"docker-daemon:{image}" if fetch.from_docker else str(image)),
+        mode="644" if fetch.public else "go=",
+        why="" if fetch.public else " # it may have needed your key",
+    )
     return [
         "# The image is pulled once, and kept.",
         shell.assignment("image", path),
-        *(templates.lines("shared_cache", own=shell.quote(_OWN_CACHE)) if cache else []),
-        *templates.lines("fetch", pull=pull),
+        *(_trust(job.plan) if cache else []),
+        *filter(None, steps),
     ]
+
+
+def _trust(plan: Plan) -> list[str]:
+    owners = "".join(f" -e {shell.quote(name)}" for name in plan.site.settings.get("cache_owners", ()))
+    return templates.lines("shared_cache", own=shell.quote(_OWN_CACHE), owners=owners)
+
+
+def _command(image: ImageRef, suffix: str, fetch: Fetch) -> str:
+    if suffix == ".sqsh":
+        source = (
+            f"dockerd://{fetch.from_docker}" if fetch.from_docker else f"docker://{image.spellings['enroot']}"
+        )
+        arch = ["--arch", fetch.machine] if fetch.machine else []
+        return "ENROOT_ALLOW_HTTP=y " * image.on_loopback + shell.join(
+            ["enroot", "import", *arch, "--output", _PARTIAL, source]
+        )
+    if fetch.from_docker:
+        return shell.join(["apptainer", "build", _PARTIAL, f"docker-daemon:{fetch.from_docker}"])
+    names = {machine: name for name, machine in _MACHINES.items()}
+    arch = ["--arch", names.get(fetch.machine, fetch.machine)] if fetch.machine else []
+    plain = ["--no-https"] if image.on_loopback else []
+    return shell.join(["apptainer", "pull", *plain, *arch, _PARTIAL, image.spellings["apptainer"]])

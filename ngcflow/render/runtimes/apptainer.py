@@ -32,7 +32,7 @@ _FOR_MPI_RANKS = {
 def launch(job: Job) -> Launch:
     plan, workload = job.plan, job.workload
     _check(job)
-    once = _image_file.sif(job)
+    once = _image_file.provide(job)
     if not plan.workdir:
         once += templates.lines("sif_workdir")
     workdir = concat(plan.workdir) if plan.workdir else job.script.share("workdir")

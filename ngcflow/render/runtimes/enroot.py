@@ -50,7 +50,7 @@ def launch(job: Job) -> Launch:
         program=["enroot", "start"],
         options=options,
         arguments=[[Expr("${scratch##*/}")], job.command()],
-        once=_image_file.sqsh(job),
+        once=_image_file.provide(job),
         before=scratch,
         after_options=paragraphs(passing if copied else [], _rc_local(job, late)),
         cleans_up=True,

@@ -27,7 +27,7 @@ def launch(job: Job) -> Launch:
     plan, workload, image = job.plan, job.workload, job.workload.image
     _check(job)
     _on_host.ask_enroot_for_driver(job)
-    from_registry = isinstance(image, ImageRef) and not plan.image_cache
+    from_registry = isinstance(image, ImageRef) and not (plan.image_cache or plan.job_id)
 
     per_task = [job.place.node_rank, *(job.place.ranks or ())]
     late_ours = {
@@ -66,7 +66,7 @@ def launch(job: Job) -> Launch:
         program=["env", Raw('"${variables[@]}"')],
         options=options,
         arguments=[["/bin/sh", "-c", prologue, "task"], _past_srun(job.command())],
-        once=[] if from_registry else _image_file.sqsh(job),
+        once=[] if from_registry else _image_file.provide(job),
         before=[
             *shell.array("variables", variables),
             f'names=$(IFS=,; echo "${{variables[*]%%=*}}"){by_name}',

@@ -10,14 +10,15 @@ from ngcflow.render.script import paragraphs
 from ngcflow.render.shell import Expr, Raw, Word, concat
 from ngcflow.workload import paths
 from ngcflow.workload.checks import site_has_model
+from ngcflow.workload.plan import Plan
 
 # The scripts' own variables, which would hide a host variable of the same name.
 SCRIPT_VARIABLES = frozenset(
     """
-    child children code failed file for_enroot gpus groups head hosts image init left master_addr
-    master_port names node node_rank options part partial program prologue quoted rank rc_local scratch
-    scratch_name setup shared start_tasks status stop_file stopped usable user variable variables
-    waiting workdir
+    child children code ending failed file for_enroot gpus groups head hosts image init left
+    login master_addr master_port names node node_rank options part partial program prologue quoted rank
+    rc_local record restarts scratch scratch_name setup shared start_tasks status stop_file stopped
+    terminal usable user variable variables waiting workdir
     """.split()
 )
 
@@ -102,7 +103,7 @@ def folders(job: Job) -> list[str]:
 
 def log_file(job: Job, *suffix: str | Expr) -> str | None:
     """The quoted path of the log in `output`. Each copy of an array has its own."""
-    if not job.plan.output:
+    if not job.plan.output or job.plan.interactive:
         return None
     index = ["-", job.place.index] if job.workload.array else []
     return shell.quote(concat(job.plan.output, "/job", *index, *suffix, ".log"))
@@ -110,25 +111,56 @@ def log_file(job: Job, *suffix: str | Expr) -> str | None:
 
 def batch_log(job: Job) -> list[str]:
     log = log_file(job)
-    return [f"echo 'The log is' {log}", f"exec >>{log} 2>&1"] if log else []
+    return [f"echo 'The log is' {log}", *note_log(job, log), f"exec >>{log} 2>&1"] if log else []
+
+
+def note_log(job: Job, log: str) -> list[str]:
+    """With its size, as earlier jobs may have written to the same file."""
+    return [f'note log "$(stat -c %s {log} 2>/dev/null || echo 0)" {log}'] if job.plan.is_tracked else []
+
+
+def for_a_shell(job: Job, node: str) -> list[str]:
+    """Find out whether there is a terminal, and say how to reach the ports. `node` is shell text."""
+    if not job.plan.interactive:
+        return []
+    lines = ["terminal=$([[ ! -t 0 ]] || echo yes)", *([f"node={node}"] if job.workload.ports else [])]
+    for port in job.workload.ports:
+        forward = f"-L {port.host}:localhost:{port.host}"
+        tunnel = f'ssh -J "$USER@$NGCFLOW_LOGIN_NODE" {forward} "$USER@$node"'
+        lines.append(f"echo 'To reach port {port.host} from your own machine: ' {tunnel} >&2")
+    return lines
+
+
+def checkpoint_signal(plan: Plan) -> str:
+    return str(plan.blocks["slurm"].get("signal", "TERM"))
+
+
+def supervisor(job: Job, stop: str = "") -> str:
+    more = ""
+    if job.workload.retries and job.plan.target.scheduler == "slurm":
+        relay = f'kill -{checkpoint_signal(job.plan)} "$child" 2>/dev/null || true'
+        more = f"\n  trap 'waiting=yes; {relay}' URG # the time limit is near"
+    return job.script.helper("supervise", stop=stop, more=more)
 
 
 def start(job: Job, launch: Launch) -> list[str]:
     """The statements that run one container, and end the shell with its exit code."""
+    supervised = launch.cleans_up and not job.plan.interactive
     stop = f"{launch.stop} || " if launch.stop else ""
-    runner = job.script.helper("supervise", stop=stop) if launch.cleans_up else "exec"
+    # A shell must be in the foreground, to have the terminal.
+    runner = [supervisor(job, stop)] if supervised else [] if launch.cleans_up else ["exec"]
     guard, limit = _time_limit(job)
-    command = shell.command([runner, *limit, *launch.program, Raw('"${options[@]}"')], *launch.arguments)
+    command = shell.command([*runner, *limit, *launch.program, Raw('"${options[@]}"')], *launch.arguments)
     return paragraphs(
         launch.before,
         [*shell.array("options", launch.options), *launch.after_options],
-        [*guard, *command, *([f'{before_exit(job)}exit "$status"'] if launch.cleans_up else [])],
+        [*guard, *command, *([f'{before_exit(job)}exit "$status"'] if supervised else [])],
     )
 
 
 def _time_limit(job: Job) -> tuple[list[str], list[Word]]:
     """Statements, and words before the command, that do a scheduler's job where there is none."""
-    if job.plan.target.scheduler != "local" or not job.plan.time:
+    if job.plan.target.scheduler != "local" or not job.plan.time or job.plan.interactive:
         return [], []
     limit: list[Word] = ["timeout", "--foreground", "--kill-after=30", f"{job.plan.time}s"]
     guard = ["trap '' USR1 # it would kill timeout"]

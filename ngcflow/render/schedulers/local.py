@@ -58,7 +58,7 @@ def _copies(job: Job, task: list[str]) -> list[str]:
         job.findings.note(
             "array", "array: on one machine the copies run one at a time, as they share its GPUs."
         )
-    job.script.helper("supervise", stop="")
+    _steps.supervisor(job)
     indices = f"{{{array.first}..{array.last}" + (f"..{array.step}}}" if array.step > 1 else "}")
     return paragraphs(
         function("task", task), templates.lines("array", indices=indices, before_exit=_steps.before_exit(job))

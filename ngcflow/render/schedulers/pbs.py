@@ -7,7 +7,7 @@ from ngcflow.render.artifact import Artifact
 from ngcflow.render.environment import LOOPBACK, Rendezvous
 from ngcflow.render.extra_options import extra_options, where_set
 from ngcflow.render.job import Job, Launch, runtime_of
-from ngcflow.render.schedulers import _steps
+from ngcflow.render.schedulers import _steps, _tracking
 from ngcflow.render.script import Script, function, paragraphs
 from ngcflow.render.shell import Expr, var
 from ngcflow.workload import paths
@@ -50,6 +50,7 @@ def render(plan: Plan, findings: Findings) -> Artifact:
             *requirements,
             *_steps.folders(job),
             *_steps.batch_log(job),
+            *_steps.for_a_shell(job, "$HOSTNAME"),
         ],
         launch.once,
         [*_rendezvous(job), *pmix],
@@ -57,6 +58,7 @@ def render(plan: Plan, findings: Findings) -> Artifact:
         if several
         else _steps.start(job, launch),
     )
+    body = _tracking.attended(job, body, '"$PBS_JOBID"', index)
     filename = f"{plan.name}.pbs"
     directives = [f"#PBS {' '.join(map(shell.qsub_word, words))}" for words in _directives(job)]
     text = script.finish(plan, f"Submit it with: qsub {filename}", body, directives, login=setup)
@@ -74,13 +76,15 @@ def _directives(job: Job) -> list[list[str]]:
         lines.append(["-l", f"walltime={format_clock(plan.time)}"])
     if workload.array and workload.array.size > 1:
         lines += [["-J", str(workload.array)], ["-r", "y"]]
+    elif workload.retries is not None:
+        lines.append(["-r", "y" if workload.retries else "n"])
     if workload.pass_env:
         lines.append(["-v", ",".join(workload.pass_env)])
         job.findings.note("pass_env", "pass_env: qsub refuses the job unless each of these is set.")
     for name in filter(looks_secret, workload.pass_env):
         message = f"{name} looks like a secret, and `qstat -f` shows what pass_env copies."
         job.findings.note("pass_env", message, "List it under secrets instead.", item=name)
-    if workload.secrets:
+    if workload.secrets and not plan.job_id:
         message = "secrets: PBS does not pass your environment on, so the job reads each from a file."
         remedy = f"Put the value in ~/.config/ngcflow/secrets/{workload.secrets[0]}, with mode 600."
         job.findings.note("secrets", message, remedy)
@@ -130,6 +134,8 @@ def _on_each_node(job: Job, launch: Launch, preparation: list[str]) -> list[str]
     plan = job.plan
     before: list[str] = []
     first = [_steps.PRINT_SETUP] if plan.setup else []
+    if plan.is_tracked and job.workload.secrets:
+        first.append('echo "NGCFLOW_SECRETS=$(printf %q "${NGCFLOW_SECRETS-}")"')
     if job.place.ranks:
         first.insert(0, "declare -p PATH")
         task = [
@@ -148,6 +154,8 @@ def _on_each_node(job: Job, launch: Launch, preparation: list[str]) -> list[str]
             "# PBS signals only the first node, and then starts no more tasks. The others watch a file.",
             "stop_file=$(mkdir -p ~/.cache/ngcflow && mktemp ~/.cache/ngcflow/stop.XXXXXXXX) || true",
         ]
+        if log and plan.is_tracked:
+            before.append(f'for node_rank in "${{!hosts[@]}}"; do {_steps.note_log(job, log)[0]}; done')
         wait_all = templates.text("wait_all", before_exit=_steps.before_exit(job))
         start = templates.lines("pbs_nodes", wait_all=wait_all)
     task = paragraphs(["set -euo pipefail", *task], _steps.start(job, launch))

@@ -7,7 +7,7 @@ from ngcflow.render.artifact import Artifact
 from ngcflow.render.environment import LOOPBACK, Rendezvous
 from ngcflow.render.extra_options import extra_options, where_set
 from ngcflow.render.job import Job, Launch, runtime_of
-from ngcflow.render.schedulers import _steps
+from ngcflow.render.schedulers import _steps, _tracking
 from ngcflow.render.script import Script, function, paragraphs
 from ngcflow.render.shell import Expr, Option, Raw, option, var
 from ngcflow.workload import paths
@@ -49,11 +49,15 @@ def render(plan: Plan, findings: Findings) -> Artifact:
             *_steps.requirements(job),
             *_steps.folders(job),
             *_steps.batch_log(job),
+            *_steps.for_a_shell(job, '$(scontrol show hostnames "$SLURM_JOB_NODELIST" | sed -n 1p)'),
         ],
         launch.once,
         [*_rendezvous(job), *pmix, *_memory(job)],
         _by_srun(job, launch, shape) if launch.by_scheduler else _in_task(job, launch, shape),
     )
+    # The last copy of an array has the id of the whole array.
+    copy = '"${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID"' if workload.array else '"$SLURM_JOB_ID"'
+    body = _tracking.attended(job, body, copy, "$SLURM_ARRAY_TASK_ID")
     filename = f"{plan.name}.sbatch"
     directives = [f"#SBATCH {' '.join(map(shell.sbatch_word, words))}" for words in _directives(job, shape)]
     text = script.finish(plan, f"Submit it with: sbatch {filename}", body, directives, login=setup)
@@ -84,11 +88,16 @@ def _directives(job: Job, shape: list[str]) -> list[list[str]]:
         flags.append(f"--time={days}-{format_clock(rest)}" if days else f"--time={format_clock(rest)}")
     if workload.array:
         flags.append(f"--array={workload.array}")
+    if workload.retries:
+        flags += ["--requeue", "--open-mode=append", f"--signal=B:USR1@{_tracking.warning_time(plan)}"]
+    elif workload.retries == 0:
+        flags.append("--no-requeue")
 
     overruled = where_set(
         {
             **{f"slurm.{key}": (settings.get(key), pattern) for key, pattern in _NAMED.items()},
             "time": (workload.time, _TIME),
+            "retries": (workload.retries, r"--(no-)?requeue|--signal|--open-mode"),
             "memory": (workload.memory, r"--mem(-per-[cg]pu)?[= ]"),
             "cpus": (workload.cpus, r"--cpus-per-(task|gpu)|-c"),
         }
@@ -150,6 +159,8 @@ def _srun_options(job: Job, shape: list[str]) -> list[Option]:
     options = [option("--kill-on-bad-exit=1", why="one failed task ends the job"), option(*shape)]
     if job.workload.mpi and job.place.ranks:
         options.append(option(f"--mpi={_mpi_plugin(job)}"))
+    if job.plan.interactive:
+        options = [option("--nodes=1", "--ntasks=1", "--overlap", Raw("${terminal:+--pty}")), *options[1:]]
     return options
 
 

@@ -7,6 +7,7 @@ import argparse
 import ctypes
 import io
 import json
+import netrc
 import os
 import pwd
 import re
@@ -15,6 +16,7 @@ import shutil
 import subprocess
 import sys
 import tarfile
+import tempfile
 
 libc = ctypes.CDLL(None, use_errno=True)
 NEW_MOUNTS, NEW_USER = 0x20000, 0x10000000
@@ -36,19 +38,40 @@ def data_path(name):
     return os.path.expanduser(f"~/.local/share/enroot/{name}")
 
 
-def import_image(uri, output, allow_http):
-    """Only the spelling that every release reads. The file is a tar archive, not a squashfs."""
+def from_docker(uri, output, allow_http):
+    name = uri.removeprefix("dockerd://")
+    container = subprocess.check_output(["docker", "create", name, "x"], text=True).strip()
+    subprocess.run(["docker", "export", "--output", output, container], check=True)
+    subprocess.run(["docker", "rm", container], check=True)
+    return json.loads(subprocess.check_output(["docker", "image", "inspect", name]))[0]["Config"]
+
+
+def from_registry(uri, output, allow_http):
     match = re.fullmatch(r"docker://([^#/@]+)#([a-z0-9/._-]+):([\w.:-]+)", uri)
     if not match:
         fail(f"Invalid image reference, or one that would go to Docker Hub: {uri}")
     if not allow_http:
         fail("The lab's registry speaks only HTTP")
-    if os.path.exists(output):
-        fail(f"File already exists: {output}")
     registry, repository, tag = match.groups()
     reference = f"{registry}/{repository}{'@' if ':' in tag else ':'}{tag}"
-    subprocess.run(["crane", "export", reference, output], check=True)
-    config = json.loads(subprocess.check_output(["crane", "config", reference]))["config"]
+    path = os.environ.get("ENROOT_CONFIG_PATH", os.path.expanduser("~/.config/enroot")) + "/.credentials"
+    # Enroot knows a login only from its own file, under the host's name without a port.
+    login = os.path.exists(path) and netrc.netrc(path).authenticators(registry.partition(":")[0])
+    with tempfile.TemporaryDirectory() as folder:
+        with open(f"{folder}/config.json", "w") as file:
+            json.dump(
+                {"auths": {registry: {"username": login[0], "password": login[2]}} if login else {}}, file
+            )
+        env = {**os.environ, "DOCKER_CONFIG": folder}
+        subprocess.run(["crane", "export", reference, output], check=True, env=env)
+        return json.loads(subprocess.check_output(["crane", "config", reference], env=env))["config"]
+
+
+def import_image(uri, output, allow_http):
+    """Only the spelling that every release reads. The file is a tar archive, not a squashfs."""
+    if os.path.exists(output):
+        fail(f"File already exists: {output}")
+    config = (from_docker if uri.startswith("dockerd://") else from_registry)(uri, output, allow_http)
     entrypoint, command = (shlex.join(config.get(key) or []) for key in ("Entrypoint", "Cmd"))
     files = {
         "environment": "".join(f"{line}\n" for line in config.get("Env", [])),

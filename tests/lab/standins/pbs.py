@@ -1,14 +1,16 @@
-"""A strict stand-in for OpenPBS: `qsub -W block=true`, qdel and pbs_tmrsh, with two hosts on one machine.
+"""A strict stand-in for OpenPBS: qsub, qstat, qselect, qdel and pbs_tmrsh, with two hosts on one machine.
 
 As in PBS, a job and each of its tasks start in the home folder with almost none of the submitter's variables.
 """
 
 import argparse
 import contextlib
+import glob
 import json
 import os
 import pwd
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -53,16 +55,26 @@ def parse(arguments):
     parser.add_argument("-l", action="append", default=[], type=matching(any_resource))
     parser.add_argument("-J", type=matching(r"(\d+)-(?!\1\b)\d+(:\d+)?(%\d+)?"))
     parser.add_argument("-v", type=matching(r"\w+(,\w+)*"))
-    parser.add_argument("-o", required=True)
-    for flag, values in (("-j", ["oe"]), ("-r", ["y", "n"]), ("-S", ["/bin/bash"]), ("-W", ["block=true"])):
+    parser.add_argument("-o")
+    parser.add_argument("-I", action="store_true")
+    parser.add_argument(
+        "-W", action="append", default=[], type=matching(r"block=true|depend=afterok(:\d+(\[\])?\.stand-in)+")
+    )
+    for flag, values in (("-j", ["oe"]), ("-r", ["y", "n"]), ("-S", ["/bin/bash"]), ("-k", ["oed"])):
         parser.add_argument(flag, choices=values)
     return parser.parse_args(arguments)
 
 
 def qsub(*arguments):
-    script = os.path.abspath(arguments[-1])
-    with open(script) as file:
-        options = parse([*directives(file.read()), *arguments[:-1]])
+    if "--" in arguments:
+        split = arguments.index("--")
+        options, command = parse(arguments[:split]), list(arguments[split + 1 :])
+    else:
+        script = os.path.abspath(arguments[-1])
+        with open(script) as file:
+            options = parse([*directives(file.read()), *arguments[:-1]])
+        command = ["/bin/bash", "-lc", '"$0"; exit', shutil.copy(script, tempfile.mkstemp(dir=spool())[1])]
+        os.chmod(command[-1], 0o700)
     resources = dict(resource.split("=", 1) for resource in options.l)
     chunks, *pairs = resources.get("select", "1").split(":")
     ranks = int(dict(pair.split("=") for pair in pairs).get("mpiprocs", 1))
@@ -70,28 +82,101 @@ def qsub(*arguments):
     names = options.v.split(",") if options.v else []
     if not all(name in os.environ for name in names):
         sys.exit("qsub: cannot send environment with the job")
-
     number = os.getpid()
-    print(f"{number}{'[]' * bool(options.J)}.stand-in", flush=True)
+    variables = {name: os.environ[name] for name in names}
+    variables |= {"HOME": USER.pw_dir, "USER": USER.pw_name, "PATH": "/usr/bin:/bin", "OMP_NUM_THREADS": "1"}
+    variables |= {"PBS_O_WORKDIR": os.getcwd(), "PBS_JOBID": f"{number}.stand-in"}
+    if options.I:
+        if not os.isatty(0):
+            sys.exit("qsub: standard input and output must be a terminal for interactive job submission")
+        subprocess.call(command, env=variables, cwd=USER.pw_dir)
+        return  # whatever the command's exit code
+
     first, last, step = map(int, re.findall(r"\d+", (options.J or "0-0").partition("%")[0] + ":1")[:3])
-    statuses = []
-    for index in range(first, last + 1, step):
-        variables = {
-            **{name: os.environ[name] for name in names},
-            "HOME": USER.pw_dir,
-            "USER": USER.pw_name,
-            "PATH": "/usr/bin:/bin",
-            "OMP_NUM_THREADS": "1",
-            "PBS_O_WORKDIR": os.getcwd(),
-            "PBS_JOBID": f"{number}[{index}].stand-in" if options.J else f"{number}.stand-in",
-            **({"PBS_ARRAY_INDEX": str(index)} if options.J else {}),
-        }
+    jobs = {
+        f"{number}[{index}]" if options.J else str(number): index for index in range(first, last + 1, step)
+    }
+    earlier = [job for flag in options.W for job in flag.split(":")[1:]]
+    shown = {
+        "Submit_arguments": " ".join(arguments),
+        "Variable_List": ",".join(map("=".join, variables.items())),
+    }
+    waiting = {"job_state": "H", "Hold_Types": "s", "depend": "afterok"} if earlier else {"job_state": "Q"}
+    for job in jobs:
+        set_state(job, **shown, **waiting)
+    print(f"{number}{'[]' * bool(options.J)}.stand-in", flush=True)
+    if "block=true" not in options.W:
+        if os.fork():
+            return
+        os.setsid()
+        for descriptor in range(3):
+            os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+
+    def is_deleted():
+        return os.path.exists(f"{SPOOL}/{number}/deleted")
+
+    while any(job["job_state"] != "F" for job in states(earlier).values()) and not is_deleted():
+        time.sleep(0.2)
+    may_run = all(job.get("Exit_status") == 0 for job in states(earlier).values())
+    statuses = [0]
+    for job, index in jobs.items():
+        if is_deleted() or not may_run:
+            set_state(job, job_state="F", substate=91 if may_run else 92)
+            continue
+        own = {"PBS_JOBID": f"{job}.stand-in", **({"PBS_ARRAY_INDEX": str(index)} if options.J else {})}
         log = options.o.replace("^array_index^", str(index))
-        statuses.append(run(number, script, [host for host in hosts for _ in range(ranks)], variables, log))
+        set_state(job, job_state="R", exec_host=f"{hosts[0]}/0", stime=time.ctime())
+        statuses.append(
+            run(number, command, [host for host in hosts for _ in range(ranks)], variables | own, log)
+        )
+        substate = 91 if is_deleted() else 93 if statuses[-1] else 92
+        set_state(job, job_state="F", substate=substate, Exit_status=statuses[-1], obittime=time.ctime())
     sys.exit(max(statuses))
 
 
-def run(number, script, hosts, variables, log):
+def spool(*parts):
+    os.makedirs(os.path.join(SPOOL, *parts), exist_ok=True)
+    return os.path.join(SPOOL, *parts)
+
+
+def states(ids):
+    """Each job, or each copy of an array."""
+    found = {}
+    for job in ids:
+        for path in glob.glob(f"{SPOOL}/{re.match(r'[0-9]+', job)[0]}/*.state"):
+            with open(path) as file:
+                found[os.path.basename(path).replace(".state", ".stand-in")] = json.load(file)
+    return found
+
+
+def set_state(job, **changes):
+    path = f"{spool(re.match(r'[0-9]+', job)[0])}/{job}.state"
+    with open(f"{path}.new", "w") as file:
+        json.dump(states([job]).get(f"{job}.stand-in", {}) | changes, file)
+    os.replace(f"{path}.new", path)
+
+
+def qstat(*arguments):
+    parser = argparse.ArgumentParser("qstat", allow_abbrev=False)
+    for flag in ("-f", "-t", "-x"):
+        parser.add_argument(flag, action="store_true", required=True)
+    parser.add_argument("ids", nargs="+")
+    ids = parser.parse_args(arguments).ids
+    for job, attributes in states(ids).items():
+        lines = (f"    {name} = {value}" for name, value in attributes.items())
+        print(f"Job Id: {job}", *("\n\t".join(re.findall(".{1,78}", line)) for line in lines), "", sep="\n")
+    if unknown := [job for job in ids if not states([job])]:
+        print(*(f"qstat: Unknown Job Id {job}" for job in unknown), sep="\n", file=sys.stderr)
+        sys.exit(153)
+
+
+def qselect(flag, user):
+    assert (flag, user) == ("-u", USER.pw_name)
+    jobs = states(filter(str.isdigit, os.listdir(spool())))
+    print(*{re.sub(r"\[\d+\]", "[]", job) for job in jobs if jobs[job]["job_state"] != "F"}, sep="\n")
+
+
+def run(number, command, hosts, variables, log):
     folder = f"{SPOOL}/{number}"
     os.makedirs(folder, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder) as temporary, open(log, "a") as output:
@@ -100,7 +185,7 @@ def run(number, script, hosts, variables, log):
             file.writelines(f"{host}\n" for host in hosts)
         with open(f"{folder}/job", "w") as file:
             json.dump({"variables": variables, "log": os.path.abspath(log)}, file)
-        status = spawn(folder, hosts[0], ["/bin/bash", "-lc", '"$0"; exit', script], variables, output)
+        status = spawn(folder, hosts[0], command, variables, output)
         kill_delay = time.monotonic() + 10 * os.path.exists(f"{folder}/deleted")
         while signal_job(folder, 0) and time.monotonic() < kill_delay:
             time.sleep(0.1)
@@ -142,7 +227,8 @@ def signal_job(folder, number, hosts=HOSTS):
 def qdel(job):
     folder = f"{SPOOL}/{re.match(r'[0-9]+', job)[0]}"
     open(f"{folder}/deleted", "w").close()
-    signal_job(folder, signal.SIGTERM, HOSTS[:1])  # the other hosts only ever get SIGKILL
+    if os.path.exists(f"{folder}/sessions"):
+        signal_job(folder, signal.SIGTERM, HOSTS[:1])  # the other hosts only ever get SIGKILL
 
 
 def pbs_tmrsh(host, *command):
@@ -159,4 +245,5 @@ def pbs_tmrsh(host, *command):
 
 
 if __name__ == "__main__":
-    {"qsub": qsub, "qdel": qdel, "pbs_tmrsh": pbs_tmrsh}[sys.argv[1]](*sys.argv[2:])
+    verbs = {verb.__name__: verb for verb in (qsub, qstat, qselect, qdel, pbs_tmrsh)}
+    verbs[sys.argv[1]](*sys.argv[2:])

@@ -1,0 +1,100 @@
+"""The jobs that were launched: how they stand, their logs, and stopping them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import replace
+from typing import BinaryIO
+
+from ngcflow.errors import Problem, Unreachable
+from ngcflow.launch import following, records, watch
+from ngcflow.launch.backends import backend_of
+from ngcflow.launch.events import mark_cancelled
+from ngcflow.launch.listener import Listener
+from ngcflow.launch.logs import Write, logs_of
+from ngcflow.launch.states import ACTIVE, ENDED, Copy, Job
+from ngcflow.launch.tunnels import ways_in
+
+__all__ = ["ACTIVE", "ENDED", "Copy", "Job", "Listener", "cancel_job", "list_jobs", "read_log", "wait_job"]
+
+
+def _find(job: Job | str) -> tuple[records.Record, int | None]:
+    return records.find(job if isinstance(job, str) else job.id)
+
+
+def list_jobs(jobs: Iterable[Job | str] | Job | str | None = None, *, usage: bool = False) -> list[Job]:
+    """How jobs stand now: those named, by id, name or `last`; or all, oldest first."""
+    if jobs is None:
+        return watch.observe(records.load_all(), usage=usage)
+    found = [_find(job) for job in ([jobs] if isinstance(jobs, str | Job) else jobs)]
+    observed = watch.observe([record for record, _ in found], usage=usage)
+    return [following.only_copy(job, index) for job, (_, index) in zip(observed, found, strict=True)]
+
+
+def wait_job(job: Job | str, log: BinaryIO | None = None) -> Job:
+    """Wait for its end, and meanwhile copy its output to `log`."""
+    return follow(job, log.write if log else None, Listener())
+
+
+def follow(job: Job | str, write: Write | None, listener: Listener) -> Job:
+    return following.follow(*_find(job), write, listener)
+
+
+def wait_attached(job: Job) -> Job:
+    """For a job on this machine that already writes to our terminal."""
+    from ngcflow.launch.backends.local import wait_for
+
+    record, _ = _find(job)
+    code = wait_for(record)
+    (job,) = watch.observe([record])
+    if job.state == "unknown" and code is not None and code >= 0:  # Its record could not be written.
+        return replace(job, state="failed" if code else "succeeded", exit_code=code, reason=None)
+    return job if job.state not in ACTIVE else wait_job(job)
+
+
+def read_log(job: Job | str, log: BinaryIO) -> Job:
+    """Copy its output so far to `log`."""
+    return copy_log(job, log.write)
+
+
+def copy_log(job: Job | str, write: Write) -> Job:
+    record, index = _find(job)
+    # Only the names of pods need the scheduler, so the log of any other job is there even when that is down.
+    job = watch.observe([record])[0] if record.scheduler == "kubernetes" else watch.as_recorded(record)
+    with closing(logs_of(record, index, write, follow=False)) as logs:
+        logs.finish(job)
+    return job
+
+
+def cancel_job(job: Job | str) -> bool:
+    """Stop a job, or one copy of an array, as JOB_3. False if it was over already."""
+    record, index = _find(job)
+    job = following.only_copy(watch.observe([record])[0], index)
+    if job.state == "unknown" and (watch.is_in_doubt(job) or not record.scheduler):
+        raise Unreachable(Problem(f"job {job.id} was not cancelled: {job.reason}.", "Try again later."))
+    record = record._replace(scheduler_id=job.scheduler_id)
+    is_active = job.state in ACTIVE or (
+        job.state == "unknown" and record.scheduler == "local" and bool(record.host)
+    )
+    # A Kubernetes job leaves its objects behind when it ends.
+    if is_active or (record.scheduler == "kubernetes" and index is None):
+        backend_of(record.scheduler).cancel(record, index)
+    if is_active:
+        mark_cancelled(record, index)
+    if is_active and index is None:
+        watch.forget_secrets(record)
+    return is_active
+
+
+def tunnels_to(job: Job) -> list[str]:
+    return ways_in(records.load(job.id), job)
+
+
+def job_ids() -> list[str]:
+    return [record.id for record in records.load_all()]
+
+
+def full_name(name: str) -> str:
+    record, index = records.find(name)
+    return record.id + ("" if index is None else f"_{index}")

@@ -1,0 +1,198 @@
+"""Commands that start a workload, a shell in it, or its pull."""
+
+from __future__ import annotations
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import click
+
+from ngcflow.api import jobs, launching
+from ngcflow.cli.images import allow_floating_option
+from ngcflow.cli.options import options
+from ngcflow.cli.output import json_option, print_json, print_text
+from ngcflow.cli.terminal import Terminal, write_log
+from ngcflow.cli.workload_options import WorkloadCommand, overrides, workload_options
+from ngcflow.errors import Inconclusive, NgcflowError, fault
+
+BEFORE_START = 125
+
+
+class _StartCommand(WorkloadCommand):
+    """Its exit code is the workload's, so every failure of its own has one that programs do not use."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _failing_before_start():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _failing_before_start():
+            return super().invoke(ctx)
+
+
+@contextmanager
+def _failing_before_start() -> Iterator[None]:
+    try:
+        yield
+    except click.ClickException as error:
+        error.show()
+        raise SystemExit(BEFORE_START) from None
+    except NgcflowError as error:
+        click.echo(str(error), err=True)
+        raise SystemExit(BEFORE_START) from None
+
+
+_launch_options: Callable[..., Any] = options(
+    workload_options,
+    allow_floating_option,
+    click.option(
+        "--force", is_flag=True, help="Go on despite a poor fit, a refused login or a missing mount."
+    ),
+)
+_offline = click.option("--offline", is_flag=True, help="Do not ask the registry.")
+
+
+def _request(given: dict[str, Any], *, repeat: str | None = None) -> launching.Request:
+    changes = overrides(given["settings"], {name: given[name] for name in ("image", "gpus", "nodes", "time")})
+    if repeat and given["workload"]:
+        raise fault("--repeat takes the workload from the job's record.", "Leave out the workload.")
+    if not repeat and given["workload"] is None and not any(change.key == "image" for change in changes):
+        raise fault("there is no workload.", "Give a workload file, a recipe, or --image.")
+    flags = {name: given.get(name, False) for name in ("allow_floating", "force", "offline")}
+    request = launching.Request(given["workload"], given["site"], given["target"], changes, **flags)
+    if not repeat:
+        return request
+    earlier = launching.recorded(repeat, changes)
+    if click.get_current_context().get_parameter_source("site") == click.core.ParameterSource.COMMANDLINE:
+        earlier = earlier._replace(site=request.site, target=None)
+    return earlier._replace(
+        target=request.target or earlier.target, force=request.force, offline=request.offline
+    )
+
+
+@click.command(cls=_StartCommand, short_help="Check a workload, submit it, and follow it to its end.")
+@_launch_options
+@_offline
+@click.option("-d", "--detach", is_flag=True, help="Print the job's id, and do not wait.")
+@click.option("--after", metavar="JOB", multiple=True, help="Start only once this job has succeeded.")
+@click.option("--repeat", metavar="JOB", help="Run this job's workload again, with the same image and site.")
+@json_option
+def run(detach: bool, after: tuple[str, ...], repeat: str | None, as_json: bool, **given: Any) -> None:
+    """Check a workload, submit what `render` prints, and stream its log.
+
+    It exits with the workload's code, or with 125 if that never starts. Ctrl-C stops a job on this machine;
+    for any other it asks.
+
+    \b
+    Examples:
+      ngcflow run train.yaml --site mycluster --nodes 2
+      ngcflow run --image nvcr.io/nvidia/pytorch:25.06-py3 -- nvidia-smi
+    """
+    if as_json and not detach:
+        raise fault("--json needs --detach, as stdout is otherwise the job's.", "Add --detach.")
+    terminal = Terminal()
+    job = launching.start(_request(given, repeat=repeat), terminal, after=after, attached=not detach)
+    if as_json:
+        print_json(
+            {name: getattr(job, name) for name in ("id", "name", "target", "image", "scheduler_id", "folder")}
+        )
+    elif detach:
+        print_text(f"{job.id}\n")
+    else:
+        raise SystemExit(_attend(job, terminal))
+
+
+def _attend(job: jobs.Job, terminal: Terminal) -> int:
+    is_local = job.state == "running"
+    gc.enable()
+    if is_local:
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, signal.default_int_handler)
+    else:
+        terminal.say(f"Submitted job {job.id}, which {job.target} knows as {job.scheduler_id}.")
+    try:
+        job = jobs.wait_attached(job) if is_local else jobs.follow(job, write_log, terminal)
+    except KeyboardInterrupt:
+        if is_local or _wants_to_cancel(job):
+            jobs.cancel_job(job)
+            terminal.say(f"Cancelled job {job.id}.")
+        else:
+            terminal.say(f"Job {job.id} goes on.\nCome back:  ngcflow logs -f {job.id}")
+            terminal.say(f"Or stop it:  ngcflow cancel {job.id}")
+        return 130
+    if job.state != "succeeded" and not (is_local and job.state == "failed"):
+        terminal.say(f"Job {job.id}: {job.state}" + f", as {job.reason}" * bool(job.reason) + ".")
+    return exit_code_of(job)
+
+
+def exit_code_of(job: jobs.Job) -> int:
+    """Never 0 for a job that was stopped, however well its program took that."""
+    if job.state in ("succeeded", "timeout", "unknown"):
+        return {"succeeded": 0, "timeout": 124, "unknown": Inconclusive.exit_code}[job.state]
+    return job.exit_code or (BEFORE_START if not job.started else 143 if job.state == "cancelled" else 1)
+
+
+def _wants_to_cancel(job: jobs.Job) -> bool:
+    with suppress(click.Abort):
+        return (
+            sys.stdin.isatty() and sys.stderr.isatty() and click.confirm(f"\nCancel job {job.id}?", err=True)
+        )
+    return False
+
+
+@click.command(cls=_StartCommand, short_help="Open a shell in a workload's container.")
+@_launch_options
+@_offline
+@click.option("--job", metavar="JOB", help="Open it in, or beside, this running job.")
+def shell(job: str | None, **given: Any) -> None:
+    """Open a shell in a workload's container, with its mounts and GPUs, on one node.
+
+    Inside an allocation it uses that one. What follows -- runs in place of the shell.
+
+    \b
+    Examples:
+      ngcflow shell train.yaml --gpus 1 --time 1h
+      ngcflow shell --job last -- nvidia-smi
+    """
+    if job and (given["workload"] or given["image"]):
+        raise fault("--job takes the workload from the job's record.", "Leave out the workload.")
+    request = launching.Request(None) if job else _request(given)
+    raise SystemExit(launching.shell(request, Terminal(), click.get_current_context().meta["argv"], job))
+
+
+@click.command(cls=WorkloadCommand, short_help="Bring a workload's image into the cache.")
+@_launch_options
+@click.option(
+    "--from-docker", is_flag=True, help="Take the image from Docker on this machine, not from a registry."
+)
+@json_option
+def pull(from_docker: bool, as_json: bool, **given: Any) -> None:
+    """Bring a workload's image into the cache, or into Docker or Podman, and print where it is.
+
+    WORKLOAD may also be an image.
+
+    \b
+    Examples:
+      ngcflow pull nvcr.io/nvidia/pytorch:25.06-py3 --site mycluster
+      ngcflow pull my-model:3 --from-docker --target apptainer
+    """
+    name = given["workload"]
+    if (
+        name
+        and not os.path.exists(name)
+        and not name.endswith((".yaml", ".yml", ".json"))
+        and set(name) & set(":/#")
+    ):
+        given |= {"workload": None, "image": name}
+    pulled = launching.pull(_request(given), Terminal(), from_docker=from_docker)
+    fields = vars(pulled) if hasattr(pulled, "path") else {"path": None, "source": str(pulled)}
+    if as_json:
+        print_json(fields)
+    else:
+        print_text(f"{fields['path'] or fields['source']}\n")

@@ -1,0 +1,30 @@
+"""The target and the driver of this machine, for when no site names them."""
+
+from __future__ import annotations
+
+import re
+from shutil import which
+
+from ngcflow.errors import fault
+from ngcflow.processes import run
+
+
+def detect_target() -> str:
+    """A scheduler comes first, as a login node is no place to run a job."""
+    if which("sbatch"):
+        return "pyxis" if b"--container-image" in run(["srun", "--help"]).stdout else "slurm-apptainer"
+    targets = {"qsub": "pbs", "docker": "docker", "podman": "podman", "apptainer": "apptainer"}
+    for tool, target in {**targets, "enroot": "enroot", "kubectl": "k8s"}.items():
+        if which(tool):
+            return target
+    message = "there is no scheduler or container runtime on the PATH."
+    raise fault(message, "Load its module, or give --target or --site.")
+
+
+def local_driver() -> str | None:
+    try:
+        with open("/proc/driver/nvidia/version", encoding="utf-8", errors="replace") as file:
+            version = re.search(r"\s([0-9]{3,4}(?:\.[0-9]{1,4}){1,2})\s", file.readline())
+    except OSError:
+        return None
+    return version[1] if version else None

@@ -1,0 +1,77 @@
+"""One module for each scheduler, with the same few verbs, loaded by name."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
+
+from ngcflow.errors import Problem, ServiceError
+from ngcflow.launch.records import Record
+from ngcflow.launch.states import Copy
+from ngcflow.processes import Done
+
+if TYPE_CHECKING:
+    from ngcflow.render.artifact import Artifact
+    from ngcflow.workload.plan import Plan
+
+
+SILENT = "does not answer"
+
+
+class Submission(NamedTuple):
+    plan: Plan
+    artifact: Artifact
+    after: Sequence[Record] = ()
+    """Jobs of the same scheduler that have not ended, and must succeed first."""
+    attached: bool = False
+    """On this machine, the job writes to our own stdout and stderr too."""
+
+
+class Sighting(NamedTuple):
+    """What a scheduler says of one job. The copies are by index, or under None for all."""
+
+    copies: Mapping[int | None, Copy]
+    scheduler_id: str | None = None
+    usage: Mapping[str, str] = {}
+
+
+class Survey(NamedTuple):
+    sightings: Mapping[str, Sighting]
+    silence: str | None = None
+    """Why the scheduler did not answer."""
+
+
+class Rejected(ServiceError):
+    """The scheduler has said no, so there is certainly no job."""
+
+
+class Backend(Protocol):
+    def dry_run(self, submission: Submission) -> Mapping[str, str]:
+        """Raises if the scheduler would refuse it. Gives the record's `place`."""
+
+    def submit(self, record: Record, submission: Submission) -> Record:
+        """Tries once only, as a submission that seems to fail may have gone through."""
+
+    def survey(self, records: Sequence[Record], *, usage: bool) -> Survey:
+        """With a number of calls that does not grow with the jobs."""
+
+    def cancel(self, record: Record, index: int | None) -> None: ...
+
+
+def backend_of(scheduler: str) -> Backend:
+    return cast(Backend, import_module(f"ngcflow.launch.backends.{scheduler}"))
+
+
+def complaint(done: Done) -> str:
+    """What a tool said, on one line."""
+    lines = (done.stderr or done.stdout).decode(errors="replace").strip().splitlines()
+    return " ".join(" ".join(lines[-4:]).split())[:500].rstrip(".") or f"exit code {done.code}"
+
+
+def silence_of(scheduler: str, done: Done) -> str:
+    return f"{scheduler} {SILENT}: {complaint(done)}"
+
+
+def refusal(what: str, done: Done, remedy: str = "", kind: type[ServiceError] = ServiceError) -> ServiceError:
+    return kind(Problem(f"{what}: {complaint(done)}.", remedy))

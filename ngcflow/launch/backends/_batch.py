@@ -1,0 +1,62 @@
+"""What Slurm and PBS have in common."""
+
+from __future__ import annotations
+
+import os
+import pwd
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from ngcflow.errors import Problem
+from ngcflow.launch.backends import Rejected, refusal
+from ngcflow.launch.records import Record
+from ngcflow.processes import TIMED_OUT, Done, run
+
+# The submitting tool writes its answer here itself, so the answer outlives a killed ngcflow.
+ANSWER = "submitted"
+SUBMIT_SECONDS = 120
+_NO_VERDICT = r"(?i)timed out|time.?out|socket|zero bytes|end of file|connection reset|pbs_errno=15031"
+
+
+def user_name() -> str:
+    with suppress(KeyError):
+        return pwd.getpwuid(os.getuid()).pw_name
+    return str(os.getuid())
+
+
+def directives(text: str, marker: str) -> list[str]:
+    """The arguments in the #SBATCH or #PBS lines at the top of a rendered script."""
+    head = text.partition("\nset -euo pipefail")[0]
+    return [word for line in re.findall(rf"(?m)^#{marker} (.*)", head) for word in shlex.split(line)]
+
+
+def hand_in(record: Record, argv: Sequence[str], env: Mapping[str, str]) -> None:
+    """In a session of its own, where Ctrl-C cannot leave it half done."""
+    try:
+        with open(record.path(ANSWER), "wb") as answer:
+            # Room is claimed first, or a full disk would lose the answer.
+            answer.write(b"\n")
+            answer.flush()
+            done = run(argv, env=env, stdout=answer, timeout=SUBMIT_SECONDS, own_session=True)
+    except OSError as error:
+        raise Rejected(
+            Problem(f"cannot write {error.filename or record.folder}: {error.strerror}.")
+        ) from None
+    if done.code == 0:
+        return
+    if (
+        done.code == TIMED_OUT
+        or done.code < 0
+        or re.search(_NO_VERDICT, done.stderr.decode(errors="replace"))
+    ):
+        remedy = (
+            f"It may be queued all the same. Before you submit it again, look:  ngcflow status {record.id}"
+        )
+        raise refusal(f"{argv[0]} gave no verdict", done, remedy)
+    raise refusal("the job was refused", done, kind=Rejected)
+
+
+def lines_of(done: Done) -> list[str]:
+    return done.stdout.decode(errors="replace").splitlines()

@@ -1,0 +1,237 @@
+"""sbatch, squeue, sacct, sstat and scancel, by explicit fields: their JSON changes between releases."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from ngcflow.launch import records
+from ngcflow.launch.backends import Rejected, Sighting, Submission, Survey, _batch, refusal, silence_of
+from ngcflow.launch.backends._slurm_states import copy_of
+from ngcflow.launch.events import read_events
+from ngcflow.launch.records import Record
+from ngcflow.launch.secrets import without_secrets
+from ngcflow.launch.states import Copy, indices_in
+from ngcflow.processes import run
+from ngcflow.workload.plan import Plan
+
+_PATIENCE = 20
+# Inside a job, these describe that job, and would bind or size the new one's steps by it.
+_OF_THE_OUTER_JOB = (
+    r"SLURM(?!_(CONF|CONF_SERVER|JWT|CLUSTERS)$)\w*|SRUN_\w+|PMIX?_\w+|OMPI_\w+"
+    r"|CUDA_VISIBLE_DEVICES|GPU_DEVICE_ORDINAL|TMPDIR"
+)
+# sbatch lets these variables overrule a script's own lines.
+_OVERRULING = {"--time": "TIMELIMIT", "--mem": "MEM_PER_NODE", "--array": "ARRAY_INX"}
+_QUEUE_FIELDS = (
+    "ArrayJobID",
+    "ArrayTaskID",
+    "State",
+    "exit_code",
+    "NodeList",
+    "StartTime",
+    "EndTime",
+    "Reason",
+    "Command",
+)
+_USAGE = {"cpu": "cpu_time", "mem": "memory", "gres/gpuutil": "gpu_use", "gres/gpumem": "gpu_memory"}
+
+
+def outside_any_job(plan: Plan, flags: Sequence[str] = ()) -> dict[str, str]:
+    """Our environment as a new job should get it. sbatch stores it, so secrets stay out."""
+    is_inside = "SLURM_JOB_ID" in os.environ
+    names = (flag.partition("=")[0] for flag in flags if flag.startswith("--"))
+    unwanted = {
+        "SBATCH_WAIT",
+        *(f"SBATCH_{_OVERRULING.get(name, name[2:].upper().replace('-', '_'))}" for name in names),
+    }
+    pattern = (
+        _OF_THE_OUTER_JOB
+        if is_inside
+        else r"SLURM_(JOB|STEP|CPU_BIND|MEM_PER|NTASKS|NPROCS|NNODES|NODELIST)\w*"
+    )
+    return {
+        name: value
+        for name, value in without_secrets(plan).items()
+        if name in plan.workload.pass_env or not (name in unwanted or re.fullmatch(pattern, name))
+    }
+
+
+def _environment(submission: Submission) -> dict[str, str]:
+    return outside_any_job(submission.plan, _batch.directives(submission.artifact.text, "SBATCH"))
+
+
+def _client_environment() -> dict[str, str]:
+    """Without the user's own formats and filters, such as SQUEUE_PARTITION."""
+    kept = {
+        name: value for name, value in os.environ.items() if not re.match(r"S(QUEUE|ACCT|CANCEL|STAT)_", name)
+    }
+    return {**kept, "SLURM_TIME_FORMAT": "%s", "SLURM_BITSTR_LEN": "0"}
+
+
+def dry_run(submission: Submission) -> Mapping[str, str]:
+    text = submission.artifact.text.encode(errors="surrogateescape")
+    done = run(["sbatch", "--test-only"], stdin=text, env=_environment(submission), timeout=_PATIENCE * 2)
+    if done.code:
+        remedy = "Nothing was submitted. Compare the request with what `sinfo -o '%P %l %D %G'` shows."
+        raise refusal("Slurm would not take the job", done, remedy, Rejected)
+    return {}
+
+
+def submit(record: Record, submission: Submission) -> Record:
+    flags = " ".join(_batch.directives(submission.artifact.text, "SBATCH"))
+    argv = ["sbatch", "--parsable"]
+    if own := re.findall(r"(?:^| )(?:--output[= ]|-o ?)(\S+)", flags):
+        record = records.update(record, log=os.path.abspath(own[-1]))
+    else:
+        log = record.path("log").replace("%", "%%") + ".%a" * bool(record.array)
+        argv += [f"--output={log}", "--open-mode=append"]
+    if submission.after:
+        earlier = ":".join(job.scheduler_id or "" for job in submission.after)
+        argv += [f"--dependency=afterok:{earlier}", "--kill-on-invalid-dep=yes"]
+    env = {**_environment(submission), "NGCFLOW_RECORD": record.folder}
+    _batch.hand_in(record, [*argv, record.path(record.artifact)], env)
+    return _with_answer(record)
+
+
+def _with_answer(record: Record) -> Record:
+    if record.scheduler_id:
+        return record
+    if answers := re.findall(r"(?m)^(\d+)(?:;(\S+))?$", record.read(_batch.ANSWER)):
+        number, cluster = answers[-1]
+        return record._replace(scheduler_id=number, place={"cluster": cluster} if cluster else {})
+    started = read_events(record, record.indices[0]).scheduler_id
+    return record._replace(scheduler_id=started.partition("_")[0]) if started else record
+
+
+def cluster_flags(record: Record) -> list[str]:
+    return [f"--clusters={record.place['cluster']}"] if "cluster" in record.place else []
+
+
+def survey(records: Sequence[Record], *, usage: bool) -> Survey:
+    by_cluster: dict[tuple[str, ...], list[Record]] = defaultdict(list)
+    for record in map(_with_answer, records):
+        by_cluster[tuple(cluster_flags(record))].append(record)
+    sightings: dict[str, Sighting] = {}
+    silence = None
+    for flags, group in by_cluster.items():
+        found = _survey(group, flags, usage)
+        sightings |= found.sightings
+        silence = silence or found.silence
+    return Survey(sightings, silence)
+
+
+def _survey(records: list[Record], flags: Sequence[str], usage: bool) -> Survey:
+    numbers = {record.id: record.scheduler_id for record in records}
+    copies: dict[str, dict[int | None, Copy]] = {record.id: {} for record in records}
+    fields = ",".join(f"{name}:|" for name in _QUEUE_FIELDS)
+    argv = [
+        "squeue",
+        *flags,
+        "--noheader",
+        "--all",
+        "--states=all",
+        f"--user={os.getuid()}",
+        f"--Format={fields}",
+    ]
+    queue = run(argv, env=_client_environment(), timeout=_PATIENCE)
+    for number, tasks, state, status, nodes, start, end, reason, script in _rows(_batch.lines_of(queue), 9):
+        # Known by its script, as numbers come round again, and a killed submission left none.
+        job_id = os.path.basename(os.path.dirname(script))
+        if job_id in copies and numbers[job_id] in (None, number):
+            numbers[job_id] = number
+            wait_status = int(status) if status.isdigit() else 0
+            copy = copy_of(state, _exit_code(wait_status >> 8, wait_status & 127), reason, nodes, start, end)
+            copies[job_id] |= dict.fromkeys(_indices(tasks), copy)
+
+    missing = [
+        record._replace(scheduler_id=numbers[record.id])
+        for record in records
+        if numbers[record.id] and any(index not in copies[record.id] for index in record.indices)
+    ]
+    for record, index, copy in _from_accounting(missing, flags):
+        # Accounting lags, so the controller has the last word on whether a job is active.
+        if queue.code or copy.state not in ("pending", "running"):
+            copies[record.id].setdefault(index, copy)
+    running = [
+        numbers[key] for key, found in copies.items() if None in found and found[None].state == "running"
+    ]
+    used = _usage(list(filter(None, running))) if usage and not flags and not queue.code else {}
+    sightings = {
+        key: Sighting(found, numbers[key], used.get(numbers[key] or "", {})) for key, found in copies.items()
+    }
+    return Survey(sightings, silence_of("Slurm", queue) if queue.code else None)
+
+
+def _rows(lines: list[str], width: int) -> Iterator[list[str]]:
+    for line in lines:
+        fields = [field.strip() for field in line.removesuffix("|").split("|", width - 1)]
+        if len(fields) == width:
+            yield fields
+
+
+def _from_accounting(
+    records: list[Record], flags: Sequence[str]
+) -> Iterator[tuple[Record, int | None, Copy]]:
+    if not records:
+        return
+    by_number = {record.scheduler_id or "": record for record in records}
+    fields = "--format=JobID,State,ExitCode,NodeList,Submit,Start,End,JobName"
+    argv = [
+        "sacct",
+        *flags,
+        "--noheader",
+        "--parsable2",
+        "--allocations",
+        fields,
+        f"--jobs={','.join(list(by_number)[-5000:])}",
+    ]
+    done = run(argv, env=_client_environment(), timeout=_PATIENCE)
+    for job, state, status, nodes, submitted, start, end, name in _rows(_batch.lines_of(done), 8):
+        number, _, tasks = job.partition("_")
+        record = by_number.get(number)
+        # Another cluster may share this home, and have a job of the same number.
+        if record and name == record.name and submitted.isdigit() and int(submitted) > record.created - 600:
+            code, _, signal = status.partition(":")
+            copy = copy_of(state, _exit_code(int(code or 0), int(signal or 0)), "", nodes, start, end)
+            yield from ((record, index, copy) for index in _indices(tasks))
+
+
+def _indices(tasks: str) -> Sequence[int | None]:
+    return indices_in(tasks) or (None,)
+
+
+def _exit_code(code: int, signal: int) -> int:
+    return code or (signal and 128 + signal)
+
+
+def _usage(numbers: list[str]) -> dict[str, dict[str, str]]:
+    """Of each job's latest step, summed over its tasks."""
+    if not numbers:
+        return {}
+    argv = [
+        "sstat",
+        "--noheader",
+        "--parsable2",
+        "--allsteps",
+        "--format=JobID,TRESUsageInTot",
+        f"--jobs={','.join(numbers)}",
+    ]
+    usage = {}
+    for step, totals in _rows(_batch.lines_of(run(argv, env=_client_environment(), timeout=10)), 2):
+        pairs = dict(pair.partition("=")[::2] for pair in totals.split(","))
+        if re.fullmatch(r"\d+\.\d+", step) and (
+            known := {name: pairs[key] for key, name in _USAGE.items() if key in pairs}
+        ):
+            usage[step.partition(".")[0]] = known
+    return usage
+
+
+def cancel(record: Record, index: int | None) -> None:
+    job = f"{record.scheduler_id}" + ("" if index is None else f"_{index}")
+    done = run(["scancel", *cluster_flags(record), job], env=_client_environment(), timeout=_PATIENCE)
+    # scancel exits with 0 after most errors.
+    if done.code or re.search(rb"error: (?!.*already completing)", done.stderr):
+        raise refusal("Slurm did not cancel it", done)

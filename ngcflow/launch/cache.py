@@ -1,0 +1,189 @@
+"""The files in an image cache: which there are, which are trusted, and which are no longer used."""
+
+from __future__ import annotations
+
+import json
+import os
+import pwd
+import re
+import stat
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from ngcflow.atomic import replace_file
+from ngcflow.errors import InputError, Problem
+from ngcflow.image.reference import ImageRef
+from ngcflow.launch.preflight import expanded
+from ngcflow.launch.states import stamp
+from ngcflow.render.pull import cache_key, machine_of, suffix_of
+from ngcflow.workload.plan import Plan
+from ngcflow.workload.site import Site
+
+_ENTRY = r".+\+(\w+)\.(sif|sqsh)"
+_FROM_DOCKER = "docker-daemon:"
+
+
+@dataclass(frozen=True)
+class CachedImage:
+    """One file of the cache. Times are in ISO 8601."""
+
+    path: str
+    source: str | None
+    """The reference that it was pulled as."""
+    arch: str
+    size: int
+    owner: str
+    usable: bool
+    private: bool
+    pulled: str | None
+    used: str | None
+    links: tuple[str, ...] = ()
+    """Its other names: a tag leads to the file of its digest."""
+
+
+def own_folder() -> str:
+    return os.path.join(
+        os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "ngcflow", "images"
+    )
+
+
+def folders_of(site: Site) -> list[str]:
+    """In the order in which a script looks."""
+    shared = site.settings.get("image_cache")
+    return list(dict.fromkeys(filter(None, [shared and expanded(shared), own_folder()])))
+
+
+def uses_files(plan: Plan) -> bool:
+    return plan.target.runtime in ("apptainer", "enroot", "pyxis") and not plan.image_file
+
+
+def file_name(plan: Plan, image: ImageRef) -> str:
+    machine = plan.target.scheduler != "local" and machine_of(plan)
+    return f"{cache_key(image)}+{machine or os.uname().machine}{suffix_of(plan)}"
+
+
+def lookup(plan: Plan, image: ImageRef) -> str | None:
+    """The file that the job's script will use, if it is there."""
+    for folder in folders_of(plan.site):
+        path = os.path.join(folder, file_name(plan, image))
+        if _is_usable(path, plan.site):
+            return path
+        if not os.path.exists(path) and os.access(folder, os.W_OK):
+            break
+    return None
+
+
+def came_from_docker(plan: Plan, image: ImageRef) -> bool:
+    path = lookup(plan, image) if uses_files(plan) else None
+    return path is not None and str(origin_of(path).get("source")).startswith(_FROM_DOCKER)
+
+
+def _is_usable(path: str, site: Site) -> bool:
+    try:
+        facts = os.lstat(path)
+    except OSError:
+        return False
+    trusted = {str(os.getuid()), "0", *site.settings.get("cache_owners", ())}
+    is_trusted = str(facts.st_uid) in trusted or _owner(facts) in trusted
+    return (
+        is_trusted and stat.S_ISREG(facts.st_mode) and not facts.st_mode & 0o022 and os.access(path, os.R_OK)
+    )
+
+
+def _owner(facts: os.stat_result) -> str:
+    with suppress(KeyError):
+        return pwd.getpwuid(facts.st_uid).pw_name
+    return str(facts.st_uid)
+
+
+def origin_of(path: str) -> dict[str, Any]:
+    with suppress(OSError, ValueError, TypeError, RecursionError), open(f"{path}.json", "rb") as file:
+        return dict(json.loads(file.read(1 << 16)))
+    return {}
+
+
+def add_to_origin(path: str, facts: dict[str, str]) -> None:
+    with suppress(OSError):
+        if facts and (origin := origin_of(path)):
+            replace_file(f"{path}.json", json.dumps(origin | facts) + "\n")
+
+
+def link_tag(path: str, plan: Plan, image: ImageRef) -> None:
+    """So that a script without a digest, or a launch without the registry, finds the file too."""
+    alias = os.path.join(
+        os.path.dirname(path), file_name(plan, ImageRef(image.registry, image.repository, image.tag))
+    )
+    with suppress(OSError):
+        if not (image.tag and image.digest) or (os.path.exists(alias) and os.path.samefile(alias, path)):
+            return
+        for suffix in (".json", ""):
+            partial = f"{alias}.part.{os.urandom(4).hex()}"
+            os.link(path + suffix, partial)
+            try:
+                os.replace(partial, alias + suffix)
+            finally:
+                if os.path.lexists(partial):
+                    os.unlink(partial)
+
+
+def entries(site: Site) -> list[CachedImage]:
+    names: dict[tuple[int, int], list[str]] = defaultdict(list)
+    for folder in folders_of(site):
+        try:
+            found = [entry for entry in os.scandir(folder) if re.fullmatch(_ENTRY, entry.name)]
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            raise InputError(
+                Problem(f"cannot read it: {error.strerror}.", "Check image_cache.", folder)
+            ) from None
+        for entry in found:
+            with suppress(FileNotFoundError):
+                facts = entry.stat(follow_symlinks=False)
+                names[facts.st_dev, facts.st_ino].append(entry.path)
+    images = (
+        described(sorted(paths, key=lambda path: "+sha256=" not in path), site) for paths in names.values()
+    )
+    return sorted(images, key=lambda image: (image.source or "", image.path))
+
+
+def described(paths: Sequence[str], site: Site) -> CachedImage:
+    path = paths[0]
+    facts, origin = os.lstat(path), origin_of(path)
+    return CachedImage(
+        path=path,
+        source=str(origin["source"]) if "source" in origin else None,
+        arch=os.path.splitext(path)[0].rpartition("+")[2],
+        size=facts.st_size,
+        owner=_owner(facts),
+        usable=_is_usable(path, site),
+        private=not facts.st_mode & 0o044,
+        pulled=stamp(facts.st_mtime),
+        used=stamp(max(facts.st_atime, facts.st_mtime)),
+        links=tuple(paths[1:]),
+    )
+
+
+def unused(site: Site, since: float, needed: Iterable[ImageRef]) -> list[CachedImage]:
+    """The caller's own files that nothing has used since then, and that no job in `needed` waits for."""
+    keys = tuple(f"{cache_key(image)}+" for image in needed)
+    return [
+        image
+        for image in entries(site)
+        if os.lstat(image.path).st_uid == os.getuid()
+        and (image.used or "") <= (stamp(since) or "")
+        and not any(os.path.basename(path).startswith(keys) for path in (image.path, *image.links))
+    ]
+
+
+def remove(image: CachedImage) -> None:
+    try:
+        for path in (*image.links, image.path):
+            for suffix in ("", ".json"):
+                with suppress(FileNotFoundError):
+                    os.unlink(path + suffix)
+    except OSError as error:
+        raise InputError(Problem(f"cannot remove it: {error.strerror}.", "", image.path)) from None

@@ -1,0 +1,90 @@
+"""What a job says about itself, in lines that it appends to its folder: `WORD TIME DETAILS`."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from typing import NamedTuple
+
+from ngcflow.launch.records import Record
+from ngcflow.launch.states import Copy, State, stamp
+
+# What a program dies with when it is stopped from outside, which only the scheduler can explain.
+_SIGNALLED = (137, 143)
+
+
+class Events(NamedTuple):
+    """Of the latest attempt."""
+
+    scheduler_id: str | None = None
+    node: str | None = None
+    started: int | None = None
+    ended: int | None = None
+    code: int | None = None
+    ending: str | None = None
+    group: int | None = None
+    logs: tuple[tuple[str, int], ...] = ()
+    """The path of each log in `output`, and where this job's part of it starts."""
+
+
+def suffix(index: int | None) -> str:
+    return "" if index is None else f".{index}"
+
+
+def read_events(record: Record, index: int | None) -> Events:
+    events = Events()
+    logs: dict[str, int] = {}
+    # The last piece is empty, or a line that is still being written.
+    for line in record.read("events" + suffix(None if record.scheduler == "local" else index)).split("\n")[
+        :-1
+    ]:
+        with suppress(ValueError):
+            word, when, first, rest = [*line.split(" ", 3), ""][:4]
+            if word in ("queue", "start"):
+                events = Events(first, rest, int(when) if word == "start" else None)
+            elif word == "end":
+                events = events._replace(ended=int(when), code=int(first), ending=rest)
+            elif word == "group":
+                events = events._replace(group=int(first))
+            elif word == "log":
+                logs.setdefault(rest, int(first))
+    return events._replace(logs=tuple(logs.items()))
+
+
+def mark_cancelled(record: Record, index: int | None) -> None:
+    with suppress(OSError), open(record.path("cancelled" + suffix(index)), "w"):
+        pass
+
+
+def was_cancelled(record: Record, index: int | None) -> bool:
+    return any(os.path.exists(record.path(name)) for name in {"cancelled", "cancelled" + suffix(index)})
+
+
+def own_account(record: Record, index: int | None, events: Events) -> Copy | None:
+    """How the copy ended, if it recorded an end. What a signal leaves open is `unknown`, never `failed`."""
+    if events.ended is None or events.ending == "requeued":
+        return None
+    is_local = record.scheduler == "local"
+    # A batch job starts its clock a little after the scheduler does.
+    slack = 1 if is_local else min(60, (record.time_limit or 0) // 4)
+    ran_out = bool(
+        record.time_limit and events.started and events.ended - events.started >= record.time_limit - slack
+    )
+    state: State
+    reason = None
+    if events.ending == "dependency":
+        state, reason = "cancelled", "a job that it had to wait for did not succeed"
+    elif events.ending == "spent":
+        state, reason = "failed", "it was restarted more often than retries allows"
+    elif events.ending == "timeout" or (is_local and ran_out and events.code in (124, 137)):
+        state = "timeout"
+    elif events.ending == "exit" and (is_local or events.code not in _SIGNALLED):
+        state = "failed" if events.code else "succeeded"
+    elif is_local or was_cancelled(record, index):
+        state = "cancelled"
+    elif ran_out:
+        state = "timeout"
+    else:
+        state, reason = "unknown", "a signal stopped it, and the scheduler does not say why"
+    code = events.code if events.started else None
+    return Copy(state, code, reason, False, events.node, stamp(events.started), stamp(events.ended))

@@ -1,0 +1,93 @@
+"""Waiting for a job, with its log, and without loading the scheduler."""
+
+from __future__ import annotations
+
+import random
+import time
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+
+from ngcflow.launch import records
+from ngcflow.launch.listener import Listener
+from ngcflow.launch.logs import Write, logs_of
+from ngcflow.launch.records import Record
+from ngcflow.launch.states import ACTIVE, ENDED, Job
+from ngcflow.launch.watch import is_in_doubt, observe
+
+FIRST_PAUSE, GROWTH, LONGEST_PAUSE = 0.5, 1.6, 60.0
+_LOG_PAUSE, _LONGEST_LOG_PAUSE = 0.02, 1.0
+
+
+class Pace:
+    """When to ask the scheduler next. It spreads out, and the chance in it keeps many users apart."""
+
+    def __init__(self) -> None:
+        self._pause = FIRST_PAUSE
+        self._due = 0.0
+        self._last = float("-inf")
+        self._hurried = 0
+
+    def is_due(self, now: float) -> bool:
+        if now < self._due:
+            return False
+        self._due, self._last = now + self._pause * random.uniform(0.8, 1.2), now
+        self._pause = min(self._pause * GROWTH, LONGEST_PAUSE)
+        return True
+
+    def hurry(self) -> None:
+        """Something has happened. In a large array something always has, so this too spreads out."""
+        self._hurried += 1
+        least = 0.0 if self._hurried <= 3 else min(self._hurried / 2, LONGEST_PAUSE)
+        self._due, self._pause = min(self._due, self._last + least), max(FIRST_PAUSE, least)
+
+
+def only_copy(job: Job, index: int | None) -> Job:
+    copy = next((copy for copy in job.copies if copy.index == index), None)
+    if copy is None:
+        return job
+    return replace(
+        job, copies=(copy,), **{name: value for name, value in vars(copy).items() if name != "index"}
+    )
+
+
+def follow(
+    record: Record,
+    index: int | None,
+    write: Write | None,
+    listener: Listener,
+    until: Callable[[Job], bool] = lambda job: False,
+) -> Job:
+    """Until the job ends, or nothing more can be learnt of it. A scheduler that is down is waited for."""
+    pace, nap, told = Pace(), _LOG_PAUSE, ""
+    with closing(logs_of(record, index, write or len, follow=True)) as logs:
+        while True:
+            if pace.is_due(time.monotonic()):
+                record = records.load(record.id)
+                job = only_copy(observe([record])[0], index)
+                if job.state in ENDED or until(job) or (job.state == "unknown" and not is_in_doubt(job)):
+                    break
+                if (news := _news(job, record)) != told:
+                    told = news
+                    listener.say(news)
+            had_output = write is not None and logs.pump(job)
+            if logs.has_news():
+                pace.hurry()
+                continue
+            nap = _LOG_PAUSE if had_output else min(nap * 1.05, _LONGEST_LOG_PAUSE)
+            time.sleep(nap)
+        if write and job.state not in ACTIVE:
+            logs.finish(job)
+    return job
+
+
+def _news(job: Job, record: Record) -> str:
+    if job.state == "pending":
+        never = f"\nThat will not clear by itself. To give up:  ngcflow cancel {job.id}" * job.stuck
+        return f"Waiting: {job.reason}.{never}"
+    if job.state == "unknown":
+        return f"Still waiting: {job.reason}."
+    from ngcflow.launch.tunnels import ways_in
+
+    where = f" on {job.node}" if job.node and not job.copies else ""
+    return "\n".join([f"Running{where}.", *ways_in(record, job)])

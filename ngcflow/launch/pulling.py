@@ -1,0 +1,204 @@
+"""Bringing a Plan's image to where its runtime finds it, with the user's login."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ngcflow.errors import InputError, Problem, ServiceError, fault
+from ngcflow.image.reference import ImageRef
+from ngcflow.launch import cache, local_images, records
+from ngcflow.launch.image_check import Checked
+from ngcflow.launch.listener import Listener
+from ngcflow.launch.secrets import login_files, without_secrets
+from ngcflow.processes import attend
+from ngcflow.render.pull import NO_TOOL, Fetch, machine_of, render_pull
+from ngcflow.workload.plan import Plan
+
+
+def login_for(image: ImageRef, folder: str) -> dict[str, str]:
+    """The files of the user's login for the image's registry, if any, to be written to `folder`."""
+    from ngcflow.catalog.credentials import IDENTITY_TOKEN, find_login
+
+    login = find_login(image.registry)
+    return login_files(login, image.registry, folder) if login and login.user != IDENTITY_TOKEN else {}
+
+
+@contextmanager
+def workspace() -> Iterator[str]:
+    """A private folder that the compute nodes see too."""
+    try:
+        os.makedirs(records.state_folder(), mode=0o700, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix="tmp.", dir=records.state_folder()) as folder:
+            yield folder
+    except OSError as error:
+        message = f"cannot write there: {error.strerror}."
+        raise InputError(
+            Problem(message, "Make room, or set XDG_STATE_HOME.", records.state_folder())
+        ) from None
+
+
+def provide(plan: Plan, checked: Checked, listener: Listener, *, job_may_pull: bool) -> str | None:
+    """The cached file, if the runtime uses one and it is there now."""
+    image, runtime = checked.image, plan.target.runtime
+    if plan.target.scheduler == "local" and runtime in ("docker", "podman"):
+        # With a set-up, the engine may exist only inside the job's script.
+        if (
+            not checked.is_here
+            and not (plan.setup and job_may_pull)
+            and local_images.digests_of(runtime, image) is None
+        ):
+            listener.say(f"Pulling {_short(image)}.")
+            _into_engine(runtime, checked, listener)
+        return None
+    if not cache.uses_files(plan):
+        return None
+    path = cache.lookup(plan, image) or _into_cache(plan, checked, listener, job_may_pull)
+    if path:
+        cache.link_tag(path, plan, image)
+    return path
+
+
+def from_docker(plan: Plan, image: ImageRef, name: str, listener: Listener) -> str:
+    if not cache.uses_files(plan):
+        raise fault(
+            f"{plan.target.name} has no image cache.", "Choose a target with Apptainer, Enroot or Pyxis."
+        )
+    if local_images.digests_of("docker", image) is None:
+        raise fault(f"Docker has no image {name} on this machine.", "See what it has with:  docker images")
+    listener.say(f"Converting {name} from Docker.")
+    path = _run_script(plan, Fetch(from_docker=name), {}, [])
+    if path is None:
+        raise _no_tool(plan)
+    return path
+
+
+def _into_engine(engine: str, checked: Checked, listener: Listener) -> None:
+    from ngcflow.catalog.credentials import find_login
+
+    image = checked.image
+    if engine == "docker":
+        from ngcflow.launch import docker_engine
+
+        return docker_engine.pull(image, None if checked.is_public else find_login(image.registry), listener)
+    with workspace() as folder:
+        files = {} if checked.is_public else login_for(image, folder)
+        records.write_private(folder, files)
+        flags = ["--tls-verify=false"] * image.on_loopback + [f"--authfile={folder}/auth.json"] * bool(files)
+        if code := attend(["podman", "pull", *flags, str(image)]):
+            raise _failed(image, code)
+    return None
+
+
+def _into_cache(plan: Plan, checked: Checked, listener: Listener, job_may_pull: bool) -> str | None:
+    scheduler, choice = plan.target.scheduler, plan.site.settings.get("pull_on")
+    machine = machine_of(plan) if scheduler != "local" else None
+    is_foreign = machine not in (None, os.uname().machine)
+    if scheduler == "local" or choice == "login" or (choice is None and not is_foreign):
+        listener.say(f"Pulling {_short(checked.image)} into the cache.")
+        fetch = Fetch(machine if is_foreign else None, checked.is_public)
+        if path := _run_script(plan, fetch, {} if checked.is_public else None, []):
+            return path
+        if scheduler == "local" or choice == "login":
+            raise _no_tool(plan)
+    if job_may_pull:
+        listener.note(Problem("the job will pull the image itself, on a compute node."))
+        return None
+    listener.say(f"Pulling {_short(checked.image)} on a compute node.")
+    path = _run_script(
+        plan, Fetch(None, checked.is_public), {} if checked.is_public else None, _on_a_node(plan)
+    )
+    if path is None:
+        raise _no_tool(plan, "a compute node")
+    return path
+
+
+def _on_a_node(plan: Plan) -> list[str]:
+    """The start of a command that runs a program there, and waits for it."""
+    settings = plan.blocks[plan.target.scheduler]
+    limit = min(plan.site.settings.get("max_time", 3600), 3600) // 60 or 1
+    if plan.target.scheduler == "slurm":
+        named = [f"--{key}={settings[key]}" for key in ("partition", "account", "qos") if key in settings]
+        return [
+            "srun",
+            "--job-name=ngcflow-pull",
+            "--nodes=1",
+            "--ntasks=1",
+            f"--time={limit}",
+            "--export=ALL",
+            *named,
+        ]
+    named = [
+        word
+        for key, flag in (("queue", "-q"), ("account", "-A"))
+        if key in settings
+        for word in (flag, settings[key])
+    ]
+    return [
+        "qsub",
+        "-N",
+        "ngcflow-pull",
+        "-W",
+        "block=true",
+        "-l",
+        f"walltime={limit // 60:02}:{limit % 60:02}:00",
+        "-j",
+        "oe",
+        *named,
+    ]
+
+
+def _run_script(plan: Plan, fetch: Fetch, login: dict[str, str] | None, launcher: list[str]) -> str | None:
+    """None if the runtime is not there. A `login` of None is looked for."""
+    image = plan.workload.image
+    assert isinstance(image, ImageRef)
+    env = without_secrets(plan)
+    if launcher[:1] == ["srun"] and "SLURM_JOB_ID" not in os.environ:
+        from ngcflow.launch.backends.slurm import outside_any_job
+
+        env = outside_any_job(plan)
+    with workspace() as folder:
+        script, answer = os.path.join(folder, "pull.sh"), os.path.join(folder, "path")
+        files = login_for(image, folder) if login is None else login
+        records.write_private(folder, {**files, "pull.sh": render_pull(plan, fetch, folder)})
+        command = ["bash", *["-l"] * bool(plan.setup), script]
+        if launcher[:1] == ["qsub"]:
+            command = ["-S", "/bin/bash", "-o", os.path.join(folder, "log"), script]
+        code = attend([*launcher, *command], env=env)
+        if launcher[:1] == ["qsub"]:
+            sys.stderr.write(_text(os.path.join(folder, "log")))
+        if code not in (0, NO_TOOL):
+            raise _failed(image, code)
+        path = _text(answer) if code == 0 else None
+    if path and path.endswith(".sif"):
+        cache.add_to_origin(path, local_images.sif_facts(path))
+    return path
+
+
+def _text(path: str) -> str:
+    try:
+        with open(path, encoding="utf-8", errors="surrogateescape") as file:
+            return file.read()
+    except OSError:
+        return ""
+
+
+def _short(image: ImageRef) -> str:
+    return re.sub(r"(@sha256:\w{12})\w+", r"\1", str(image))
+
+
+def _failed(image: ImageRef, code: int) -> ServiceError:
+    remedy = "Its own message is above. If the disk is full, see `ngcflow cache prune`."
+    return ServiceError(Problem(f"the pull of {_short(image)} failed, with exit code {code}.", remedy))
+
+
+def _no_tool(plan: Plan, where: str = "this machine") -> InputError:
+    tool = "apptainer" if plan.target.runtime == "apptainer" else "enroot"
+    return fault(
+        f"{tool} is not on the PATH of {where}.",
+        "Load its module in the site's setup, or change pull_on there.",
+    )

@@ -1,0 +1,129 @@
+"""A terminal in a workload's container."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ngcflow.errors import fault
+from ngcflow.launch import records
+from ngcflow.launch.backends import Submission, _batch
+from ngcflow.launch.pulling import workspace
+from ngcflow.launch.records import Record
+from ngcflow.launch.secrets import secret_files, secret_value, without_secrets
+from ngcflow.launch.states import Job
+from ngcflow.processes import attend, run
+from ngcflow.workload.workload import Workload
+
+USUAL = ("sh", "-c", "if command -v bash >/dev/null; then exec bash; else exec sh; fi")
+# An idle pod holds its GPUs even if ngcflow is killed, so it always has a limit.
+POD_SECONDS = 12 * 3600
+# What sbatch takes and salloc does not.
+_BATCH_ONLY = r"--(output|error|input|open-mode|(no-)?requeue|export|wait|batch|propagate|signal)\b|-[oeiW]"
+
+
+def as_a_shell(workload: Workload, argv: Sequence[str]) -> Workload:
+    """One container on one node, with all else as the workload has it."""
+    return replace(
+        workload, command=tuple(argv) or USUAL, nodes=1, tasks=1, mpi=False, array=None, retries=None
+    )
+
+
+def run_script(submission: Submission, beside: Job | None = None) -> int:
+    """On this machine, in the allocation that we are in, beside a job, or in a new allocation."""
+    plan, text = submission.plan, submission.artifact.text
+    with workspace() as folder:
+        script = os.path.join(folder, "shell.sh")
+        records.write_private(folder, {"shell.sh": text})
+        command = ["bash", *["-l"] * text.startswith("#!/bin/bash -l"), script]
+        env = {**os.environ, "NGCFLOW_LOGIN_NODE": os.uname().nodename}
+        if plan.target.scheduler == "pbs":
+            return _under_pbs(submission, command, folder, beside)
+        if plan.target.scheduler == "slurm" and (beside or "SLURM_JOB_ID" not in os.environ):
+            from ngcflow.launch.backends.slurm import outside_any_job
+
+            secrets = {name: secret_value(name) or "" for name in plan.workload.secrets}
+            env = {**outside_any_job(plan), **secrets, "NGCFLOW_LOGIN_NODE": env["NGCFLOW_LOGIN_NODE"]}
+            if beside:
+                index = f"_{beside.copies[0].index}" if beside.copies else ""
+                env |= {
+                    "SLURM_JOB_ID": _slurm_number(f"{beside.scheduler_id}{index}"),
+                    "SLURM_JOB_NUM_NODES": "1",
+                }
+                env |= {"SLURM_JOB_NODELIST": beside.node or ""}
+            else:
+                command = ["salloc", *_allocation_flags(text), *command]
+        return attend(command, env=env, interactive=True)
+
+
+def _slurm_number(job: str) -> str:
+    """Each copy of an array has a number of its own, which is what srun takes."""
+    return run(["squeue", "--noheader", f"--jobs={job}", "--format=%A"]).stdout.decode().strip() or job
+
+
+def _allocation_flags(text: str) -> list[str]:
+    lines = (line for line in text.split("\n") if not re.match(rf"#SBATCH ({_BATCH_ONLY})", line))
+    return _batch.directives("\n".join(lines), "SBATCH")
+
+
+def _under_pbs(submission: Submission, command: list[str], folder: str, beside: Job | None) -> int:
+    """qsub -I passes on neither variables nor an exit code, so both go through files."""
+    plan, status = submission.plan, os.path.join(folder, "status")
+    variables = {
+        "NGCFLOW_SECRETS": os.path.join(folder, "secrets"),
+        "NGCFLOW_LOGIN_NODE": os.uname().nodename,
+    }
+    if beside:
+        variables |= {"PBS_JOBID": beside.scheduler_id or "", "PBS_O_WORKDIR": os.getcwd()}
+    start = shlex.join(["env", *(f"{name}={value}" for name, value in variables.items()), *command])
+    records.write_private(
+        folder, {**secret_files(plan), "start.sh": f"{start}\necho $? >{shlex.quote(status)}\n"}
+    )
+    command = ["/bin/bash", "-l", os.path.join(folder, "start.sh")]
+    if beside:
+        command = ["ssh", *["-t"] * sys.stdin.isatty(), beside.node or "", shlex.join(command)]
+    elif "PBS_JOBID" not in os.environ:
+        if not sys.stdin.isatty():
+            raise fault(
+                "PBS gives a shell only to a terminal.", "For a command without one, use `ngcflow run`."
+            )
+        flags = " ".join(map(shlex.quote, _batch.directives(submission.artifact.text, "PBS")))
+        command = ["qsub", "-I", *shlex.split(re.sub(r" -[jSr] \S+", "", flags)), "--", *command]
+    code = attend(command, env=without_secrets(plan), interactive=True)
+    try:
+        with open(status, encoding="ascii") as file:
+            return int(file.read())
+    except (OSError, ValueError):
+        return code and 125
+
+
+def enter(record: Record, job: Job, argv: Sequence[str]) -> int:
+    """The very container of a running job, where its engine allows that."""
+    flags = ["-i", *["-t"] * sys.stdin.isatty()]
+    if record.scheduler != "kubernetes":
+        from ngcflow.launch.backends.local import containers_of
+
+        names = [name for name in containers_of(record) if "-shell" not in name.rpartition(record.id)[2]]
+        if not names:
+            raise fault(f"job {record.id} has no container yet.", "Try again in a moment.")
+        return attend([record.runtime, "exec", *flags, names[0], *(argv or USUAL)], interactive=True)
+    from ngcflow.launch.backends._kubernetes_states import index_of
+    from ngcflow.launch.backends.kubernetes import kubectl, pods_of
+
+    at = list(record.indices).index(job.copies[0].index) if len(job.copies) == 1 else None
+    pods = [
+        pod
+        for pod in pods_of(record)
+        if pod["status"].get("phase") == "Running" and at in (None, index_of(pod) or 0)
+    ]
+    if not pods:
+        raise fault(f"job {record.id} has no running pod.", f"See why with:  ngcflow status {record.id}")
+    name = pods[0]["metadata"]["name"]
+    return attend(
+        kubectl(record.place, "exec", *flags, name, "--container=main", "--", *(argv or USUAL)),
+        interactive=True,
+    )

@@ -1,0 +1,112 @@
+"""From a checked Plan and its artifact to a submitted job with a record."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from ngcflow.errors import InputError, Problem, fault
+from ngcflow.image.reference import ImageRef
+from ngcflow.launch import records
+from ngcflow.launch.backends import Rejected, Submission, backend_of
+from ngcflow.launch.listener import Listener
+from ngcflow.launch.records import Record
+from ngcflow.launch.secrets import secret_files
+from ngcflow.launch.states import ACTIVE, Job
+from ngcflow.launch.watch import as_recorded, observe
+from ngcflow.workload.export import site_fields, workload_fields
+from ngcflow.workload.plan import Plan
+from ngcflow.workload.site import Site
+
+
+def check_queue_limit(plan: Plan) -> None:
+    """Counts the jobs that ngcflow has submitted."""
+    limit, scheduler = plan.site.settings.get("max_queued"), plan.target.scheduler
+    if not limit:
+        return
+    own = [record for record in records.load_all() if record.scheduler == scheduler and not record.outcome]
+    if len(active := [job for job in observe(own) if job.state in ACTIVE]) >= limit:
+        message = f"you have {len(active)} jobs there, and the site's max_queued is {limit}."
+        raise fault(message, f"Wait for one to end, or cancel one:  ngcflow cancel {active[-1].id}")
+
+
+def to_wait_for(names: Sequence[str], plan: Plan, listener: Listener, *, may_wait: bool) -> list[Record]:
+    """The jobs that the scheduler must wait for. Any that it cannot wait for are waited for here."""
+    waiting = []
+    for name in names:
+        record, index = records.find(name)
+        if index is not None:
+            raise fault("--after takes a whole job, and not one copy.", f"Write --after {record.id}")
+        (job,) = observe([record])
+        same_place = record.scheduler != "local" or record.host == os.uname().nodename
+        if job.state in ACTIVE and record.scheduler == plan.target.scheduler != "kubernetes" and same_place:
+            waiting.append(record._replace(scheduler_id=job.scheduler_id))
+            continue
+        if job.state in ACTIVE:
+            if not may_wait:
+                message = f"{plan.target.name} cannot wait for job {job.id} by itself."
+                raise fault(message, "Leave out --detach, and ngcflow waits for it.")
+            from ngcflow.launch.following import follow
+
+            listener.say(f"Waiting for job {job.id} to succeed.")
+            job = follow(record, None, None, Listener())
+        if job.state != "succeeded":
+            raise InputError(
+                Problem(f"job {job.id} has not succeeded: its state is {job.state}.", "Leave out --after.")
+            )
+    return waiting
+
+
+def start(submission: Submission, site: Site, place: Mapping[str, str], *, job_pulls: bool) -> Record:
+    plan, artifact, workload = submission.plan, submission.artifact, submission.plan.workload
+    assert plan.job_id
+    record = Record(
+        id=plan.job_id,
+        name=plan.name,
+        created=time.time(),
+        target=plan.target.name,
+        scheduler=plan.target.scheduler,
+        runtime=plan.target.runtime,
+        image=str(workload.image),
+        artifact=artifact.filename,
+        host=os.uname().nodename,
+        time_limit=plan.time,
+        array=list(workload.array[:3]) if workload.array else None,
+        nodes=workload.nodes,
+        ports=[port.host for port in workload.ports],
+        place=place,
+    )
+    # With the target in the site, the two files alone repeat the run.
+    settings = {**site_fields(site), "scheduler": record.scheduler}
+    settings |= {"runtime": record.runtime} if record.scheduler != "kubernetes" else {}
+    inputs = {records.WORKLOAD: workload_fields(workload), records.SITE: settings}
+    files = {
+        artifact.filename: artifact.text,
+        **{name: json.dumps(fields, indent=2) + "\n" for name, fields in inputs.items()},
+    }
+    if plan.is_tracked:
+        files |= secret_files(plan)
+    if plan.is_tracked and job_pulls and isinstance(workload.image, ImageRef):
+        from ngcflow.launch.pulling import login_for
+
+        login = login_for(workload.image, record.path("secrets/.login"))
+        files |= {f"secrets/.login/{name}": text for name, text in login.items()}
+    records.create(record, files)
+    try:
+        return records.update(backend_of(record.scheduler).submit(record, submission))
+    except Rejected:
+        records.discard(record)
+        raise
+
+
+def just_started(record: Record) -> Job:
+    """Without asking the scheduler what it has only just been told."""
+    return replace(
+        as_recorded(record),
+        state="running" if record.scheduler == "local" else "pending",
+        reason=None,
+        copies=(),
+    )

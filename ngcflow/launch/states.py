@@ -1,0 +1,87 @@
+"""How a job stands."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+State = Literal["pending", "running", "succeeded", "failed", "cancelled", "timeout", "unknown"]
+ENDED = ("succeeded", "failed", "cancelled", "timeout")
+ACTIVE = ("pending", "running")
+# An array is in the first of these states that one of its copies is in.
+_PRECEDENCE = ("running", "pending", "failed", "timeout", "unknown", "cancelled", "succeeded")
+
+
+@dataclass(frozen=True)
+class Copy:
+    """One copy of an array. Times are in ISO 8601."""
+
+    state: State
+    exit_code: int | None = None
+    reason: str | None = None
+    stuck: bool = False
+    """It is pending, and will stay so until somebody acts."""
+    node: str | None = None
+    started: str | None = None
+    ended: str | None = None
+    index: int | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    """A launch, and how it stands. Times are in ISO 8601."""
+
+    id: str
+    name: str
+    state: State
+    exit_code: int | None = None
+    reason: str | None = None
+    stuck: bool = False
+    node: str | None = None
+    started: str | None = None
+    ended: str | None = None
+    submitted: str | None = None
+    target: str | None = None
+    image: str | None = None
+    scheduler_id: str | None = None
+    folder: str = ""
+    """Where its record is."""
+    copies: tuple[Copy, ...] = ()
+    usage: Mapping[str, str] = field(default_factory=dict)
+
+
+def whole_of(copies: Sequence[Copy]) -> Copy:
+    worst = min(copies, key=lambda copy: (_PRECEDENCE.index(copy.state), not copy.stuck))
+    if len(copies) == 1:
+        return worst
+    is_over = all(copy.state in ENDED for copy in copies)
+    return Copy(
+        worst.state,
+        worst.exit_code,
+        worst.reason,
+        worst.stuck,
+        worst.node,
+        min(filter(None, (copy.started for copy in copies)), default=None),
+        max(filter(None, (copy.ended for copy in copies)), default=None) if is_over else None,
+    )
+
+
+def stamp(seconds: float | str | None) -> str | None:
+    """None for what is no time, such as Slurm's N/A."""
+    try:
+        return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(float(seconds or "")))
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
+def indices_in(ranges: str) -> list[int]:
+    """Those of a list such as 1,3-9:2."""
+    indices: list[int] = []
+    for part in filter(None, ranges.partition("%")[0].strip("[]").split(",")):
+        span, _, step = part.partition(":")
+        first, _, last = span.partition("-")
+        if (first + last + step).isdecimal():
+            indices += range(int(first), int(last or first) + 1, int(step or 1))
+    return indices

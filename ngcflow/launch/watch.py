@@ -1,0 +1,115 @@
+"""How jobs stand, from their scheduler and from their own account."""
+
+from __future__ import annotations
+
+import shutil
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ngcflow.launch import records
+from ngcflow.launch.backends import SILENT, Sighting, Survey, backend_of
+from ngcflow.launch.events import own_account, read_events, was_cancelled
+from ngcflow.launch.records import Record
+from ngcflow.launch.states import ENDED, Copy, Job, stamp, whole_of
+
+# For this long, a job that the scheduler does not know may still be on its way there.
+_SUBMISSION_SECONDS = 150
+_ON_ITS_WAY = "it is being submitted, or that was cut short"
+
+
+def observe(jobs: Sequence[Record], *, usage: bool = False) -> list[Job]:
+    """A job that has ended for certain is not asked about again."""
+    open_jobs: dict[str, list[Record]] = defaultdict(list)
+    for record in jobs:
+        if not record.outcome and record.scheduler:
+            open_jobs[record.scheduler].append(record)
+    surveys = {name: backend_of(name).survey(group, usage=usage) for name, group in open_jobs.items()}
+    return [_job(record, surveys.get(record.scheduler, Survey({}))) for record in jobs]
+
+
+def as_recorded(record: Record) -> Job:
+    """Without asking the scheduler."""
+    return _job(record, Survey({}, "the scheduler was not asked"))
+
+
+def is_in_doubt(job: Job) -> bool:
+    """Whether it is unknown only for now, as its scheduler is silent or it may still be on its way."""
+    reason = job.reason or ""
+    return job.state == "unknown" and (SILENT in reason or _ON_ITS_WAY in reason)
+
+
+def forget_secrets(record: Record) -> None:
+    shutil.rmtree(record.path("secrets"), ignore_errors=True)
+
+
+def _job(record: Record, survey: Survey) -> Job:
+    sighting = survey.sightings.get(record.id) or Sighting({})
+    scheduler_id = record.scheduler_id or sighting.scheduler_id
+    if record.outcome:
+        copies = [Copy(**fields) for fields in record.outcome]
+    else:
+        record = record._replace(scheduler_id=scheduler_id)
+        # On one machine the copies run in turn, and the script gives one exit code for all.
+        indices = [None] if record.scheduler == "local" else record.indices
+        judged = [_copy(record, index, sighting, survey.silence) for index in indices]
+        copies = [replace(copy, index=index) for (copy, _), index in zip(judged, indices, strict=True)]
+        if all(is_final for _, is_final in judged):
+            forget_secrets(record)
+            if all(copy.state in ENDED for copy in copies):
+                records.update(record, outcome=list(map(vars, copies)))
+    whole = vars(whole_of(copies)).copy()
+    del whole["index"]
+    if record.damage:
+        whole["reason"] = "; ".join(filter(None, [record.damage, whole["reason"]]))
+    return Job(
+        id=record.id,
+        name=record.name,
+        **whole,
+        submitted=stamp(record.created),
+        target=record.target or None,
+        image=record.image or None,
+        scheduler_id=scheduler_id,
+        folder=record.folder,
+        copies=tuple(copies) if copies[0].index is not None else (),
+        usage=sighting.usage,
+    )
+
+
+def _copy(record: Record, index: int | None, sighting: Sighting, silence: str | None) -> tuple[Copy, bool]:
+    """Also whether it is certain that the copy will not run again."""
+    theirs = sighting.copies.get(index) or sighting.copies.get(None)
+    events = read_events(record, index)
+    own = own_account(record, index, events)
+    if theirs and theirs.state == "pending":
+        return theirs, False
+    if theirs and theirs.state in ENDED:
+        if (
+            own
+            and own.state in ENDED
+            and (events.ending in ("timeout", "spent") or theirs.state == "succeeded")
+        ):
+            return own, True
+        if own and own.state in ("cancelled", "timeout") and theirs.state == "failed" and not theirs.reason:
+            return own, True  # PBS calls a job failed that passes on its program's answer to the signal.
+        return replace(theirs, exit_code=own.exit_code) if own else theirs, True
+    if own and own.state in ENDED:
+        # A scheduler takes some seconds to notice.
+        return own, record.scheduler == "local" or (theirs is None and not silence)
+    if theirs:
+        return theirs, False
+    if own:
+        return replace(own, reason=f"a signal stopped it, and {silence}") if silence else own, not silence
+    if not silence and was_cancelled(record, index):
+        return Copy("cancelled", node=events.node, started=stamp(events.started)), True
+    unknown = Copy("unknown", reason=silence, node=events.node, started=stamp(events.started))
+    if silence or not record.scheduler:
+        return unknown, False
+    is_young = time.time() - record.created < _SUBMISSION_SECONDS
+    if record.scheduler_id is None:
+        reason = _ON_ITS_WAY if is_young else "its submission was cut short"
+        return replace(unknown, reason=f"{reason}; the scheduler does not have it"), not is_young
+    where = "its processes are gone" if record.scheduler == "local" else "the scheduler no longer knows it"
+    # It may belong to another cluster that shares this home.
+    return replace(unknown, reason=f"{where}, and it recorded no end"), False

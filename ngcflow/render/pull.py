@@ -1,0 +1,37 @@
+"""A script that only brings a Plan's image into the cache, by the same lines as a job's."""
+
+from __future__ import annotations
+
+from ngcflow.render import shell
+from ngcflow.render.environment import Rendezvous
+from ngcflow.render.job import Job
+from ngcflow.render.runtimes import _image_file
+from ngcflow.render.runtimes._image_file import Fetch, cache_key, machine_of, suffix_of
+from ngcflow.render.schedulers import _steps
+from ngcflow.render.script import Script, paragraphs
+from ngcflow.workload.findings import Findings
+from ngcflow.workload.plan import Plan
+
+__all__ = ["NO_TOOL", "Fetch", "cache_key", "machine_of", "render_pull", "suffix_of"]
+
+NO_TOOL = 126
+
+
+def render_pull(plan: Plan, fetch: Fetch, folder: str) -> str:
+    """In `folder`, it reads a login from `env` and leaves the file's path in `path`. Or it exits NO_TOOL."""
+    script = Script()
+    job = Job(plan, script, Findings(), Rendezvous("", ""))
+    setup = _steps.setup(job)
+    tool = "apptainer" if suffix_of(plan) == ".sif" else "enroot"
+    names = plan.image_cache.variables if plan.image_cache else []
+    body = paragraphs(
+        [
+            shell.assignment("login", f"{folder}/env"),
+            *[_steps.RUN_SETUP] * setup,
+            f"command -v {tool} >/dev/null || {{ set +e; exit {NO_TOOL}; }}",
+        ],
+        [f': "${{{name}:?is not set, but image_cache needs it}}"' for name in names],
+        _image_file.cached(job, fetch),
+        ['printf %s "$image" >' + shell.quote(f"{folder}/path")],
+    )
+    return script.finish(plan, "It pulls the image.", body, [], login=setup)

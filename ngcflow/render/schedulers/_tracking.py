@@ -1,0 +1,70 @@
+"""The shell around a batch job that records how it went, and restarts it."""
+
+from __future__ import annotations
+
+from ngcflow.render import shell, templates
+from ngcflow.render.job import Job
+from ngcflow.render.schedulers import _steps
+from ngcflow.render.script import function, paragraphs
+from ngcflow.workload.plan import Plan
+
+
+def attended(job: Job, body: list[str], native_id: str, index: str) -> list[str]:
+    """`native_id` and `index` are shell text for the scheduler's name of this copy, and for its number."""
+    plan, workload = job.plan, job.workload
+    retries = (workload.retries or 0) if plan.target.scheduler == "slurm" else 0
+    if not (plan.is_tracked or retries):
+        return body
+    before, traps, after = [], "trap 'waiting=yes' USR1", []
+    if plan.is_tracked:
+        before = templates.lines("record", id=plan.job_id, index=f".{index}" if workload.array else "")
+    if retries:
+        before = paragraphs(before, _restarts(job, retries, native_id))
+        traps = "trap 'near_limit; waiting=yes' USR1"
+        after = ["[[ $ending != timeout ]] || status=124 # however well it stopped, its work is not done"]
+    lines = [*templates.lines("attend", job=native_id, traps=traps), *after]
+    if plan.is_tracked:
+        lines += _last_notes(job, native_id)
+    else:
+        lines = lines[1:]
+    return paragraphs(function("job", body), before, [*lines, f'{_steps.BEFORE_LOGOUT}exit "$status"'])
+
+
+def _restarts(job: Job, retries: int, native_id: str) -> list[str]:
+    signal, is_relayed = _steps.checkpoint_signal(job.plan), job.plan.target.runtime != "pyxis"
+    lines = templates.lines(
+        "slurm_retries",
+        signal=signal,
+        carrier="URG" if is_relayed else signal,
+        why=" # each task's shell passes it on; any other would end a SIF's FUSE mount" * is_relayed,
+        job=native_id,
+        retries=retries,
+        grace=max(warning_time(job.plan) - 5, 5),
+    )
+    give_up = ['echo "No retries are left." >&2', *["note end 125 spent"] * job.plan.is_tracked]
+    give_up += ['rm -rf "$record/secrets"'] * (job.plan.is_tracked and not job.workload.array)
+    return [
+        *lines,
+        f"((restarts <= {retries})) || {{ {'; '.join(give_up)}; {_steps.BEFORE_LOGOUT}exit 125; }}",
+    ]
+
+
+def warning_time(plan: Plan) -> int:
+    """How long before the time limit the program is signalled."""
+    return int(plan.blocks["slurm"].get("warning") or max(min(120, (plan.time or 480) // 4), 1))
+
+
+def _last_notes(job: Job, native_id: str) -> list[str]:
+    array, lines = job.workload.array, []
+    if job.plan.target.scheduler == "slurm":
+        shown = f"$(scontrol show job {native_id})"
+        again = f'[[ {shown} == *" Restarts=$((${{SLURM_RESTART_COUNT:-0}} + 1)) "* ]]'
+        lines.append(f"if [[ $ending != exit ]] && {again}; then ending=requeued; fi")
+    lines.append('note end "$status" "$ending"')
+    # PBS does not say whether a job that it stops will run again.
+    kept = "stopped" if job.plan.target.scheduler == "pbs" and job.workload.retries else "requeued"
+    last = f"[[ $ending != {kept} ]]"
+    if array:
+        ended = f"tail -qn1 \"$record\"/events.* 2>/dev/null | grep -v {kept} | grep -c '^end '"
+        last = f"[[ $({ended}) == {shell.quote(str(array.size))} ]]"
+    return [*lines, f'if {last}; then rm -rf "$record/secrets"; fi']

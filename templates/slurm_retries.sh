@@ -1,0 +1,12 @@
+# Near the time limit: has the program checkpoint, then asks for another run.
+near_limit() {
+  [[ $ending == exit ]] || return 0
+  ending=timeout SECONDS=0
+  echo "The time limit is near, so the program gets SIG{{signal}}." >&2
+  scancel --signal={{carrier}} {{job}} || true{{why}}
+  ((restarts < {{retries}})) || return 0
+  while ((SECONDS < {{grace}})) && kill -0 "$child" 2>/dev/null; do sleep 1 || true; done
+  [[ $(squeue --noheader --jobs={{job}} --format=%T) != RUNNING ]] || scontrol requeue {{job}} || true
+}
+restarts=${SLURM_RESTART_COUNT:-0}
+((restarts == 0)) || echo "Restart $restarts of {{retries}}." >&2

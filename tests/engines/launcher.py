@@ -1,0 +1,110 @@
+"""The ngcflow command, as a user without root runs it, with a state and a cache of their own."""
+
+import json
+import os
+import pty
+import select
+import subprocess
+from pathlib import Path
+
+import yaml
+
+from ngcflow.workload.kinds import merge
+from tests.engines.conftest import REGISTRY
+from tests.engines.drivers import ENGINES, PATIENCE, as_caller, until
+
+NGCFLOW = os.environ["LAB_NGCFLOW"]
+# Runs until the test, or a signal, lets it go.
+WAITING = (
+    "echo begun; touch /seen/begun$NGCFLOW_INDEX; until [ -e /seen/go ]; do sleep 0.2; done; echo ending"
+)
+
+
+class Launcher:
+    def __init__(self, bench):
+        self.bench, self.folder, self.seen = bench, bench.folder, bench.seen
+        self.cache = self.folder / "cache/ngcflow/images"
+        self.env = {
+            "XDG_STATE_HOME": str(self.folder / "state"),
+            "NGCFLOW_SITE": str(self.folder / "site.yaml"),
+        }
+        self.env["XDG_CACHE_HOME"] = str(self.folder / "cache")
+        self.site()
+
+    def site(self, **fields):
+        site = merge({**ENGINES[self.bench.engine].site, "image_cache": str(self.cache)}, fields)
+        (self.folder / "site.yaml").write_text(yaml.safe_dump(site))
+
+    def workload(self, file="w.yaml", **fields):
+        defaults = {"name": self.bench.name, "image": f"{REGISTRY}/base:1", "user": "caller", "gpus": 0}
+        (self.folder / file).write_text(yaml.safe_dump(merge({**defaults, "mounts": ["seen:/seen"]}, fields)))
+        return file
+
+    def spawn(self, *arguments, env=None, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
+        return as_caller([NGCFLOW, *arguments], self.folder, self.env | (env or {}), **options)
+
+    def __call__(self, *arguments, code=0, **options):
+        return self.finish(self.spawn(*arguments, **options), code)
+
+    def finish(self, process, code=0):
+        stdout, stderr = process.communicate(timeout=PATIENCE)
+        assert "Traceback" not in stderr
+        assert code in (None, process.returncode), stdout + stderr
+        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+    def detach(self, *flags, env=None, **fields):
+        return self("run", self.workload(**fields), "--detach", *flags, env=env).stdout.strip()
+
+    def jobs(self, *names, env=None):
+        return json.loads(self("status", *names, "--json", env=env).stdout)["jobs"]
+
+    def job(self, name="last", env=None):
+        return self.jobs(name, env=env)[0]
+
+    def await_job(self, name, condition):
+        return until(lambda: condition(job := self.job(name)) and job, f"job {name}")
+
+    def await_end(self, name):
+        return self.await_job(name, lambda job: job["state"] not in ("pending", "running"))
+
+    def await_file(self, name):
+        until((self.seen / name).exists, name)
+
+    def tool(self, name, text):
+        """Put a script in front of one of the cluster's tools, which it may call as $real."""
+        folder = self.folder / "bin"
+        folder.mkdir(exist_ok=True)
+        real = subprocess.check_output(["which", name], text=True).strip()
+        Path(folder, name).write_text(f"#!/bin/bash\nreal={real}\n{text}\n")
+        Path(folder, name).chmod(0o755)
+        return {"PATH": f"{folder}:{os.environ['PATH']}"}
+
+    def on_a_terminal(self, arguments, dialogue):
+        """Wait for each prompt and type its answer. Gives the exit code and all that was shown."""
+        ours, theirs = pty.openpty()
+        command = ["setsid", "--ctty", "--wait", NGCFLOW, *arguments]
+        process = as_caller(
+            command, self.folder, self.env | {"TERM": "dumb"}, stdin=theirs, stdout=theirs, stderr=theirs
+        )
+        shown = bytearray()
+
+        def has_shown(text):
+            while select.select([ours], [], [], 0)[0]:
+                shown.extend(os.read(ours, 1 << 16))
+            return process.poll() is not None or (text is not None and text.encode() in shown)
+
+        try:
+            for prompt, answer in [*dialogue, (None, "")]:
+                until(lambda prompt=prompt: has_shown(prompt), f"{prompt!r}")
+                os.write(ours, answer.encode())
+            has_shown(None)
+        finally:
+            os.close(ours)
+            os.close(theirs)
+        return process.returncode, shown.decode(errors="replace")
+
+    def clean_up(self):
+        (self.seen / "go").touch()
+        if ids := [path.name for path in self.folder.glob("state/ngcflow/jobs/[0-9]*")]:
+            self("cancel", *ids, code=None)
