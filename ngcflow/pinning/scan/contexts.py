@@ -13,6 +13,7 @@ from ngcflow.pinning.scan.keys import parent_line
 DIRECTIVE = r"#(SBATCH|PBS|BSUB|FLUX:|COBALT|OAR|\$|PJM|SLURM)\s"
 _MARKERS = {"braces": "//", "json": "//", "lua": "--", "terraform": "#|//", "text": "#|//"}
 _BLOCKS = {"braces": ("/*", "*/"), "terraform": ("/*", "*/"), "lua": ("--[[", "]]"), "text": ("<!--", "-->")}
+_STRING_FIRST = r"""\s*[fr]?["']"""
 _MESSAGE = (
     r"(?:^|[\s;(@])(?:echo|printf|print|puts|die|warn|usage|log\w*(?:\.\w+)?|raise \w+|whatis|help)[\s(]"
     r"|\b(?:help|[dD]escription|summary|placeholder|message|msg|example|usage)[\"']?\s*[=:]"
@@ -24,7 +25,7 @@ def is_commented(doc: Document, at: int) -> bool:
     if re.match(DIRECTIVE + r"|#\s*syntax=", before):
         return False
     marker = _MARKERS.get(doc.kind, "#")
-    if re.match(rf"\s*(?:{marker}|;|\{{#|(?i:rem) )", before):
+    if re.match(rf"\s*(?:{marker}|;|::|\{{#|(?i:rem) )", before):
         return True
     if doc.kind == "dockerfile":
         return False
@@ -56,6 +57,8 @@ class Contexts:
         before, after = self._doc.before(at), self._doc.after(at)
         if self._doc.path.endswith(".txt"):
             return bool(before.strip() or len(after.split()) > 1)
+        if self._doc.kind == "python" and re.match(_STRING_FIRST, before):
+            before = self._opening_line(at) + before
         message = re.search(_MESSAGE, before[-200:])
         if not message:
             return False
@@ -64,6 +67,15 @@ class Contexts:
             return False  # The next argument.
         # What is piped, saved or captured is not for people.
         return not (re.search(r";|&&", said) or re.search(r"\||\s>>?\s*[^&\s]", after) or "$(echo" in before)
+
+    def _opening_line(self, at: int) -> str:
+        """The line that opens a run of string literals, if the run is all one argument."""
+        for _, line in self._doc.lines_from(at, -1, 10):
+            if not line.rstrip().endswith(("(", '"', "'")):
+                break
+            if not re.match(_STRING_FIRST, line):
+                return line
+        return ""
 
     def _in_help(self, at: int) -> bool:
         doc = self._doc

@@ -56,6 +56,7 @@ class Document:
                 self.text = self.notebook.text
         self._line_break = "\r" if "\n" not in self.raw else "\n"
         self._last_place = (0, 1, 1)
+        self._has: dict[str, bool] = {}
         self.looks = 0
         """How much has been looked at, as a measure of work that is the same on every machine."""
 
@@ -124,7 +125,11 @@ class Document:
 
     def has(self, pattern: str) -> bool:
         """Whether a line near the top of the file starts so."""
-        return bool(re.compile(f"^(?:{pattern})", re.MULTILINE).search(self.text, 0, 20_000))
+        if pattern not in self._has:
+            self._has[pattern] = bool(
+                re.compile(f"^(?:{pattern})", re.MULTILINE).search(self.text, 0, 20_000)
+            )
+        return self._has[pattern]
 
     @cached_property
     def is_compose(self) -> bool:

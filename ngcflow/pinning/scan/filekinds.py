@@ -10,7 +10,8 @@ Context = Literal["code", "comments", "docs", "tests", "data"]
 _SUFFIXES = {
     "shell": "sh bash zsh ksh csh sbatch slurm sub pbs qsub job lsf batch bats",
     "yaml": "yaml yml",
-    "python": "py pyi",
+    "powershell": "ps1 psm1",
+    "python": "py pyi smk bzl bazel",
     "toml": "toml",
     "json": "json jsonc json5 jsonl",
     "notebook": "ipynb",
@@ -30,7 +31,8 @@ _NAMES = (
     ("make", r"^(gnu)?makefile"),
     ("definition", r"^(singularity|apptainer)($|\.)"),
     ("env", r"^\.env"),
-    ("braces", r"^jenkinsfile"),
+    ("python", r"^(snakefile|tiltfile|workspace)$"),
+    ("braces", r"^jenkinsfile|^nextflow\.config$"),
     ("prose", r"^(readme|changelog|changes|news|notice|license|history)($|\.)"),
 )
 _TESTS = r"(^|/)((_*tests?_*|test_?data|testing|fixtures|golden|e2e)/|test_[^/]*$)|[_.](test|spec)\.\w+$"

@@ -9,11 +9,12 @@ from typing import NamedTuple
 from ngcflow.pinning.scan.document import Document
 
 QUOTE = r"""\\{0,3}["']"""
-_TYPE = r":[ \t]*(?:str|string|Final|Optional\[str\])[ \t]*(?==)"
+_TYPE = r":[ \t]*(?:str(?: \| None)?|string|Final(?:\[str\])?|Optional\[str\])[ \t]*(?==)"
 SEPARATOR = rf"(?:{QUOTE}\]?)?[ \t]*(?:{_TYPE})?(:=|\?=|=>|=(?!=)|:)[ \t]*"
 OPENING = rf"(?:\(\s*)?(?:[fr]?{QUOTE}|\xe2\x80[\x98\x9c])?"
-FROM_ENVIRONMENT = r"""(?:os\.)?(?:getenv|environ\.get)\(\s*["']\w+["'],\s*(?:default=)?"""
-_SCHEME = r"(?:(docker://|dockerd://|podman://|docker-daemon:/{0,2}|docker:)?(?:\\?\$oauthtoken@)?)$"
+FROM_ENVIRONMENT = r"""(?:(?:os\.)?(?:getenv|environ\.get)\(\s*["']\w+["'],|[Ff]ield\()\s*(?:default=)?"""
+_USER = r"(?:\\?\$oauthtoken@|(?<=//)[\w${}]+@)?"
+_SCHEME = rf"(docker://|docker-image://|dockerd://|podman://|docker-daemon:/{{0,2}}|docker:)?{_USER}$"
 _DEFAULT = r"""\$?\$\{(\w+):?([-=])["']?$"""
 
 
@@ -40,9 +41,9 @@ def lead_of(doc: Document, at: int) -> Lead | None:
     while "${" in left and (default := re.search(_DEFAULT, left)):
         names += [default[1]] * (default[2] == "=")
         start, left, depth = start - len(default[0]), left[: default.start()], depth + 1
-    if re.search(r"[\w/.@+~-]$", left[-1:], re.ASCII) and not re.search(
-        r"(^[-+]|\\[nt]|\s_+|\s-[ti])$", left[-4:]
-    ):
+    # A diff's sign, an escaped line end, Markdown's emphasis or an attached option may touch a value.
+    may_touch = r"(^[-+]|\\[nt]|(^|\s)_+|\s-[ti])$"
+    if re.search(r"[\w/.@+~-]$", left[-1:], re.ASCII) and not re.search(may_touch, left[-4:]):
         return None
     if not left.strip(" \t\"'f"):
         left = _continued(doc, start - len(left)) + left
@@ -87,14 +88,10 @@ def key_words(key: str) -> list[str]:
 
 def parent_line(doc: Document, at: int) -> str:
     """The nearest line above that is indented less."""
-    start = parent_start(doc, at)
-    return "" if start is None else doc.after(start)
+    indent = indent_of(doc.after(doc.line_start(at)))
+    above = (line for _, line in doc.lines_from(at, -1)) if indent else ()
+    return next((line for line in above if line.strip() and indent_of(line) < indent), "")
 
 
-def parent_start(doc: Document, at: int) -> int | None:
-    own = doc.after(doc.line_start(at))
-    indent = len(own) - len(own.lstrip())
-    for start, line in doc.lines_from(at, -1) if indent else ():
-        if line.strip() and len(line) - len(line.lstrip()) < indent:
-            return start
-    return None
+def indent_of(line: str) -> int:
+    return len(line) - len(line.lstrip())

@@ -20,7 +20,8 @@ from ngcflow.pinning.scan.words import Piece, Reader, Word
 _ENTRY = rf"(?<![\w.-])(-{{0,2}}[A-Za-z_][\w.-]*){SEPARATOR}(?:{FROM_ENVIRONMENT})?({OPENING})"
 _TAG_WORDS = ("tag", "version", "ver", "release")
 _DIGEST_WORDS = ("digest", "sha", "sha256")
-_NAME_WORDS = ("image", "img", "repository", "repo", "name")
+_NAME_WORDS = ("image", "img", "repository", "repo", "name", "from")
+_MIDDLE_WORDS = ("org", "organization", "namespace", "project", "repository", "repo")
 _PREFIX_WORDS = ("registry", "repository", "repo", "prefix", "host", "server", "org", "namespace")
 # What a key says about its part, and not about whose part it is.
 _GENERIC = {
@@ -28,7 +29,8 @@ _GENERIC = {
     *_DIGEST_WORDS,
     *_NAME_WORDS,
     *_PREFIX_WORDS,
-    *"url uri path new base docker container".split(),
+    *_MIDDLE_WORDS,
+    *"url uri path new base default final docker container".split(),
 }
 
 
@@ -65,13 +67,25 @@ class Siblings:
         return any(entry.key == key for entry in self._all)
 
     def tag(self) -> tuple[Entry, Word] | None:
-        # Beside `image`, a top-level `version: 1` is that of the file's format.
-        is_format = self._lead.key == "image" and self._doc.before(self._lead.key_at) == ""
         for role in _TAG_WORDS:
             for entry in self._entries:
-                if entry.role == role and not (is_format and entry.key == "version"):
+                if entry.role == role and not self._is_format_version(entry):
                     return entry, self._value(entry)
         return None
+
+    def hint_at_a_tag(self) -> bool:
+        """Whether any key beside it might hold a tag, whoever's it is."""
+        hints = (entry for entry in self._all if entry.role.removesuffix("s") in _TAG_WORDS)
+        return any(entry.key != "apiVersion" and not self._is_format_version(entry) for entry in hints)
+
+    def _is_format_version(self, entry: Entry) -> bool:
+        """A top-level `version: 1` is that of the file's format."""
+        is_top = entry.key == "version" and self._doc.before(entry.at) == ""
+        return (
+            is_top
+            and self._lead.key == "image"
+            and bool(self._doc.match(r"\d(\.\d)?(?![\w.-])", entry.value))
+        )
 
     def joined(self, word: Word) -> Split:
         """`word` has no tag."""
@@ -79,7 +93,8 @@ class Siblings:
         if name:
             rest = self._value(name)
             word = word.rstrip("/")
-            word = Word((*word.pieces, Piece("/", name.value), *rest.pieces), word.end)
+            for part in filter(None, (self._middle(word, name), name)):
+                word = Word((*word.pieces, Piece("/", part.value), *self._value(part).pieces), word.end)
             if ":" in rest.skeleton:
                 return Split(word, None, name)
         entry, tag = self.tag() or (None, None)
@@ -111,6 +126,13 @@ class Siblings:
                     return None if parts and word.text.endswith(f"/{value.text}") else entry
         return None
 
+    def _middle(self, word: Word, name: Entry) -> Entry | None:
+        """The key for the organisation, where a bare host and a bare name need one."""
+        if "/" in word.skeleton or "/" in self._value(name).skeleton:
+            return None
+        others = (entry for entry in self._entries if entry.role not in (self._role, name.role))
+        return next((entry for entry in others if entry.role in _MIDDLE_WORDS), None)
+
     def _value(self, entry: Entry) -> Word:
         word = self._reader.whole(entry.value, entry.is_expression)
         if word is None or word.text in ("null", "None", "nil"):
@@ -130,7 +152,7 @@ def _entries(doc: Document, lead: Lead) -> Iterator[Entry]:
     if brace and not re.match(r"\s*:?\s*[\"']?\$\{", before + doc.text[at : at + 2]):
         inside = doc.match(r"(?:[^{}()]|[{(][^{}()]*[})])*", at)
         yield from _between(doc, at - len(brace[0]), inside.end() if inside else at, flat=True)
-    elif re.search(r"\s--?[a-z]|^--?[a-z]", doc.text[start : at + 3]) and lead.separator == "=":
+    elif re.search(r"\s--?[a-z]|^--?[a-z]|: +name=", doc.text[start : at + 3]) and lead.separator == "=":
         yield from _between(doc, start, end)
     elif doc.kind == "terraform" and terraform_variable(doc, at):
         window = re.compile(r'variable +"([\w-]+)" *\{[^{}]*?\b(default) *= *"')
@@ -175,13 +197,14 @@ def _block(doc: Document, lead: Lead) -> Iterator[Entry]:
             if (own[2] and not other[2]) or re.match(r"\s*(---|```|\[[\w.\[\"-]+\]+\s*$)", line):
                 break
             is_item = bool(other[3]) and is_mapping and other.end() <= own.end()
-            if other.end() < own.end() or (is_item and step > 0):
+            depth, own_depth = len(other[0].expandtabs(2)), len(own[0].expandtabs(2))
+            if depth < own_depth or (is_item and step > 0):
                 break
             declared = doc.match(
                 r"(?::? *\"?\$\{|\\*[\"']|(?:export|ARG|ENV|local|readonly|const|var|let) +)?",
                 start + other.end(),
             )
-            if other.end() == own.end() and declared and (found := doc.match(_ENTRY, declared.end())):
+            if depth == own_depth and declared and (found := doc.match(_ENTRY, declared.end())):
                 if found[1] == lead.key and is_mapping:
                     break  # A key is in a mapping only once.
                 yield _entry(doc, found)

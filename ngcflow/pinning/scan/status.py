@@ -16,8 +16,9 @@ Status = Literal["digest", "tagged", "floating", "untagged", "dynamic", "placeho
 
 _LOCAL_FILE = r"\.(?:sif|sqsh|sqfs|squashfs|simg|img|tar|tgz|gz|json|ya?ml|toml|crt|log|txt)$"
 _BLANK_TAG = (
-    r"(?i:(?:^|[^a-z])(?:xx+|yy(?:yy)?|mm|x\.[xy](?:\.[xz])?|nn|your\w*|(?:my|some)?tag(?:name)?|(?:my)?version"
-    r"|placeholder|changeme|replace_?me|todo|tbd)(?:$|[^a-z]))|\d\.[xX](?:$|[.-])|^[A-Z][A-Z_]{2,}(?:$|-)|^__|\.\.\."
+    r"(?i:(?:^|[^a-z])(?:[rv]?xx+|yy(?:yy)?|v?x\.[xy](?:\.[xz])?|tfx|pyx|your\w*|(?:my|some)?tag(?:name)?|(?:my)?version"
+    r"|placeholder|changeme|replace_?me|todo|tbd)(?:$|[^a-z]))"
+    r"|(?i:(?:\d|nn)\.(?:\d?x|mm|nn)(?:$|[.-]))|^[A-Z][A-Z_]{2,}(?:$|-(?!\d))|^__|\.\.\."
 )
 _BLANK_NAME = r"(?:^|/)(?:[A-Z][A-Z_-]+|x{3,}|(?i:your)[\w-]*|__\w+__|org[-_](?:name|id))(?:$|/)|\.\.\."
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ngcflow.image.reference import ImageRef
 from ngcflow.pinning.scan.document import Document
-from ngcflow.pinning.scan.keys import parent_start
+from ngcflow.pinning.scan.keys import indent_of
 
 _STRINGS = r'"(?:[^"\\]|\\.)*"'
 _SHELL = rf"""\\.|(?<![^\s;])#[^\n]*|'[^']*'|{_STRINGS}|(?<!<)<<-? *\\?["']?(?P<heredoc>[A-Za-z_]\w*)["']?"""
@@ -92,17 +92,30 @@ class TagNotes:
                 ends.append(token.start())
         return limits, ends
 
+    @cached_property
+    def _yaml_blocks(self) -> tuple[list[int], list[int]]:
+        """For each block of text, the end of the line that opens it, and its own end."""
+        text, headers, ends = self._doc.text, [], [0]
+        opening = re.compile(r"(?m)^( *(?:- +)*)(?:[^#\n]*: +)?(?:[&!]\S+ +)?[|>][-+\d]{0,2} *(?:#.*)?$")
+        while header := opening.search(text, ends[-1]):
+            # After `- |` the text may start under the bar; after `- key: |` it must be deeper than the key.
+            depth = len(header[1]) if ":" in header[0] else len(header[1].rstrip()) - 1
+            outside = re.compile(rf"\n {{0,{max(depth, 0)}}}\S").search(text, header.end())
+            headers.append(header.end())
+            ends.append(outside.start() if outside else len(text))
+        return headers, ends[1:]
+
     def _end_in_yaml(self, at: int) -> int | None:
         """The end of a value's line, or of the first line of the block of text that holds it."""
         doc = self._doc
-        start: int | None = at
-        while start is not None and (start := parent_start(doc, start)) is not None:
-            if re.search(r"[:-] +[|>][-+]?\s*(#.*)?$", doc.after(start)):
-                return doc.line_end(start)
+        headers, ends = self._yaml_blocks
+        index = bisect_left(ends, at)
+        if index < len(ends) and headers[index] < at:
+            return headers[index]
         line = doc.after(doc.line_start(at))
         entry = re.match(r"""\s*(?:- +)*(?=["']?[\w.-]+["']?: )|\s*(?=- )""", line)
         below = next((text for _, text in doc.lines_from(at, 1) if text.strip()), "")
-        goes_on = entry is None or len(below) - len(below.lstrip()) > entry.end()
+        goes_on = entry is None or indent_of(below) > entry.end()
         return None if goes_on or line.count('"') % 2 else doc.line_end(at)
 
 

@@ -14,14 +14,19 @@ from ngcflow.pinning.scan.keys import FROM_ENVIRONMENT, OPENING, SEPARATOR
 _MAX_MENTIONS = 400
 _MAX_SEARCHED = 1 << 28
 
-_SIGIL = r"(?:\$\{\{ *(?:env|vars)\.|\{\{-? *|\$?\$[{(]?(?:var\.|local\.|env:|[#!])?|\{(?:self\.)?|%)$"
+_SIGIL = (
+    r"(?:\$\{\{ *(?:env|vars)\.|\{\{-? *\.?|\{(?:self\.)?|%"
+    r"|\$?\$(?:\(\$|[{(])?(?:var\.|local\.|env[:.]|[#!])?)$"
+)
 _DECLARATION = (
     r"(?:^|[;&|({]|\b(?:then|do|else)\s|^\s*[\w|*\"'-]+\))[\s#!%$>-]*"
-    r"(?:(?:export|ARG|ENV|arg|local|readonly|(?:declare|typeset)(?: -\w+)?"
-    r"|set|env|const|var|let|def|override)\s+)*"
-    r"(?:\w+=\S*\s+)*(?:self\.|[\"'])?$"
+    r"(?:(?:export|ARG|ENV|arg|readonly|(?:local|declare|typeset)(?: -\w+)?"
+    r"|set(?: -\w+)?|SET|String|final|env|const|var|let|def|override)\s+)*"
+    r"(?:\w+=\S*\s+)*(?:self\.|(?:os\.environ\[)?[\"']|\[string\] *\$|\$env:)?$"
 )
 _WORD = r"""(?:"[^"\n]*"|'[^'\n]*'|[^\s;"'])*"""
+_OPERATOR = r"(?:^|[=(,+\[:]|\s%|\.\.|\breturn)\s*(?:self\.|var\.|local\.)?$"
+_IN_A_CONDITION = r"""(?:\{[{%][^}"']*|^[ -]*(?:when|if):(?:.*[ (])?)(?:\benv\.|(?<![\w.-]))$"""
 _CODE = ("python", "lua", "braces", "notebook", "prose", "terraform")
 
 
@@ -98,7 +103,9 @@ class Variables:
                 continue
             before = doc.before(at)[-200:]
             sigil = re.search(_SIGIL, before[-20:])
-            if sigil and not (sigil[0] == "{" and doc.match(r" *[:=] *[\"' ]", end)):
+            # The first key of a mapping, or PowerShell's `$Name = value`.
+            is_set = sigil and sigil[0] in ("{", "$", "$env:") and self._is_being_set(sigil[0], end)
+            if sigil and not is_set:
                 uses.append(Use(at - len(sigil[0]), False))
                 if sigil[0] == "${" and doc.match(":?=", end):
                     assignments.append(self._made(name, at, at - 2, doc.line_end(at)))
@@ -106,15 +113,28 @@ class Variables:
                 # An option that may replace a default leaves the default standing.
                 if not (assignments and doc.match(r"\$\{?(?:\d[}#\"\s;]|OPTARG)", found.value or 0)):
                     assignments.append(found)
-            elif (
-                doc.kind in _CODE
-                and _is_operand(before)
-                and not doc.match(r"[\"']? *[:=](?!=)|\w*\.\w+[^\w(]", end)
-            ):
+            elif doc.kind in _CODE and self._is_operand(before, end):
                 uses.append(Use(at - 5 * before.endswith("self."), True))
+            elif doc.kind == "yaml" and re.search(_IN_A_CONDITION, before):
+                uses.append(Use(at, False))
             if len(assignments) + len(uses) > _MAX_MENTIONS:
                 break
         return [], []
+
+    def _is_being_set(self, sigil: str, end: int) -> bool:
+        if sigil == "{":
+            return bool(self._doc.match(r" *[:=] *[\"' ]", end))
+        return self._doc.kind in ("powershell", "prose") and bool(self._doc.match(r" *= *[\"']", end))
+
+    def _is_operand(self, before: str, end: int) -> bool:
+        """Whether a name here is code, and not a key or a word in a string or a sentence."""
+        if before.count('"') % 2 or before.count("'") % 2:
+            return False
+        is_condition = self._doc.kind != "prose" and re.match(r"\s*(?:if|elif|while|assert)\b", before)
+        if is_condition and not before.endswith("."):
+            return True
+        is_key_or_object = self._doc.match(r"[\"']? *[:=](?!=)|\w*\.\w+[^\w(]", end)
+        return not is_key_or_object and bool(re.search(_OPERATOR, before[-40:]))
 
     def _assignment_at(self, name: str, at: int, before: str) -> Assignment | None:
         doc, end = self._doc, at + len(name)
@@ -123,8 +143,10 @@ class Variables:
         if before.endswith('variable "'):
             default = doc.match(r'" *\{[^{}]*?\bdefault *= *"?', end)
             return self._made(name, at, default.end(), doc.line_end(default.end())) if default else None
+        if doc.match(r" *\+=", end):
+            return self._made(name, at, None, end)
         found = doc.match(rf"{SEPARATOR}(?:{FROM_ENVIRONMENT})?({OPENING})", end)
-        if found is None and re.search(r"\b(?:ENV|setenv) +$", before[-20:]):
+        if found is None and re.search(r"\b(?:ENV|setenv|set -[gxl]+) +$", before[-20:]):
             found = doc.match(rf"( )+({OPENING})", end)
         if found is None or not re.search(_DECLARATION, before):
             return None
@@ -140,11 +162,3 @@ class Variables:
 
     def _made(self, name: str, at: int, value: int | None, end: int) -> Assignment:
         return Assignment(name, at, value, end, commented=is_commented(self._doc, at))
-
-
-def _is_operand(before: str) -> bool:
-    """Whether a name here is code, and not a word in a string or a sentence."""
-    in_string = before.count('"') % 2 or before.count("'") % 2
-    return not in_string and bool(
-        re.search(r"(?:^|[=(,+\[:]|\.\.|\breturn)\s*(?:self\.|var\.|local\.)?$", before[-40:])
-    )

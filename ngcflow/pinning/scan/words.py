@@ -14,16 +14,21 @@ _MAX_STEPS = 200
 _ANCHORS_WITHIN = 200_000
 
 _JOINS = (":", "/", "-", ".", "_", "@", "#", ":v", ":r")
-_LITERAL = r"(?:[\w./:@-]|#(?=[\w$<{.])|\xe2(?:\x80[\x90-\x95]|\x88\x92)(?=\w))+"
+_LITERAL = r"(?:[\w./:@-]|#(?=[\w$<{.])|\xe2(?:\x80[\x90-\x93]|\x88\x92)(?=\w))+"
 _NAMED = (
-    r"\$\{\{ *env\.(\w+) *\}\}|\{\{-? *(\w+) *-?\}\}|\\?\$?\$\((\w+)\)|\\?\$?\$(?:env:)?([A-Za-z_]\w*)"
-    r"|\\?\$?\$\{(?:var\.|local\.|env:)?(\w+)(?::?\?[^{}\n]*)?\}|%([A-Z_]\w+)%"
+    r"\$\{\{ *env\.(\w+) *\}\}|\{\{-? *\.?(\w+) *-?\}\}|\\?\$?\$\(\$?(\w+)\)|\\?\$?\$(?:env:)?([A-Za-z_]\w*)"
+    r"|\\?\$?\$\{(?:var\.|local\.|env[:.])?(\w+)(?::?\?[^{}\n]*)?\}|%([A-Za-z_]\w+)%"
 )
 _UNKNOWN = (
     r"\$?\{\{.*?\}\}|\{%.*?%\}|\\?\$?\$\{(?:[^{}\n]|\{[^{}\n]*\})*\}|\$?\$\((?:[^()\n]|\([^()\n]*\))*\)"
     r"|\$\[\[.*?\]\]|\$[\d@*]|%(?:\(\w+\))?[sdv]|<%=.*?%>|<<.*?>>"
 )
 _BLANK = r"\\?<(?![/!]|br\b)[^<>\n]{1,80}>|&lt;.{1,80}?&gt;|\[[^\[\]\n]{1,40}\]|\xe2\x80\xa6"
+# Right after a letter, most brackets are markup or a redirection.
+_GLUED_BLANK = r"<:[^<>\n]{1,40}>|\[:[^\[\]\n]{1,40}\]|(?i:<(?:[xy.]+|[\w -]{0,20}version)>)|\[\w+\|[\w|]+\]"
+# What follows a colon in a template language that is not known here.
+_STRANGE = r"(?:[$%!~]|\(\()[^\s\"'`]+"
+_BLANK_IN_PROSE = r"(?:[?*]+(?=[.-]\w|\.[?*])|\?\?|(?<=:)\([\w .-]{1,30}\))[\w.?-]*"
 _PLUS = r"\s*(?:\+|\.\.(?!\.)|~)\s*"
 _OPERAND = (
     r"(?:self\.|var\.|local\.)?([A-Za-z_]\w*)((?:\.\w+|\((?:[^()\n]|\([^()\n]*\))*\)|\[[^\]\n]*\])*)|\("
@@ -68,7 +73,11 @@ class Word(NamedTuple):
 
     def rstrip(self, characters: str) -> Word:
         *rest, last = self.pieces
-        if last.kind != "text" or last.text.endswith("..."):
+        # Dots stand for what is left out, unless they follow a whole tag, as in "Pulling x:1.2..."
+        is_cut_short = last.text.endswith("...") and not re.search(
+            r":(?!sha)\w+[.-][\w.-]*\w\.{3}$", last.text
+        )
+        if last.kind != "text" or is_cut_short:
             return self
         text = last.text.rstrip(characters)
         return (
@@ -100,11 +109,15 @@ class Reader:
                 if not is_open and not bare:
                     break
             elif found := doc.match(_LITERAL, at):
-                pieces.append(Piece(found[0], at, "text", via))
-                at = found.end()
+                # After a tag, a # is not Enroot's: it starts a comment, or it is sed's delimiter.
+                tagged = re.match(r"[^:]*[/#][^:]*:[^#]*(?=#)", found[0]) if "#" in found[0] else None
+                pieces.append(Piece((tagged or found)[0], at, "text", via))
+                at += len(pieces[-1].text)
+                if tagged:
+                    break
             elif doc.text[at : at + 1] in (" ", "\n", ""):
                 break
-            elif doc.match(r"\\[#_]", at):
+            elif doc.match(r"\\[#_]|`:(?=\$)", at):
                 pieces.append(Piece(doc.text[at + 1], at + 1, "text", via))
                 at += 2
             elif depth and (found := doc.match(r"[\"']?\}", at)):
@@ -121,26 +134,34 @@ class Reader:
         """Add what a variable or a blank at `at` stands for, and give its end."""
         doc = self._doc
         after_join = last.text.endswith(_JOINS)
-        if doc.text[at] not in "${%<[&`|\\\xe2":
+        if doc.text[at] not in "${%<[&`|\\\xe2!~(?*":
             return None
         if found := doc.match(_NAMED, at):
             pieces += self._value(found[found.lastindex or 0], at, via) or [Piece(found[0], at, "unknown")]
         elif found := doc.match(_UNKNOWN, at):
             pieces += self._defaulted(found, via) or [Piece(found[0], at, "unknown")]
         elif found := doc.match(r"\{(?:self\.)?([^{}\n]{0,80})\}", at):
-            is_filled = re.search(r"""\bf["']|^\s*[!%]""", doc.before(at)) or doc.kind == "python"
-            is_blank = doc.kind == "prose" and found[1] and not is_filled and ".format" not in doc.after(at)
-            value = self._value(found[1], at, via) if is_filled and ".format" not in doc.after(at) else ()
-            pieces += value or [Piece(found[0], at, "placeholder" if is_blank else "unknown")]
-        elif found := doc.match(_BLANK if after_join else r"<:[^<>\n]{1,40}>|\[:[^\[\]\n]{1,40}\]", at):
+            pieces += self._field(found, via)
+        elif found := doc.match(_BLANK if after_join else _GLUED_BLANK, at):
             pieces.append(Piece(found[0], at, "placeholder"))
-        elif after_join and (
-            found := doc.match(r"\|\w+\||`[a-z][^`\n]*`" if doc.kind == "shell" else r"\|\w+\|", at)
-        ):
+        elif not (after_join and pieces):
+            return None
+        elif doc.kind == "prose" and (found := doc.match(_BLANK_IN_PROSE, at)):
+            pieces.append(Piece(found[0], at, "placeholder"))
+        elif found := doc.match(rf"\|\w+\||{_STRANGE}" + r"|`[a-z][^`\n]*`" * (doc.kind == "shell"), at):
             pieces.append(Piece(found[0], at, "unknown"))
         else:
             return None
         return found.end()
+
+    def _field(self, field: re.Match[str], via: tuple[Step, ...]) -> tuple[Piece, ...]:
+        """`{name}`: a variable in an f-string or a notebook's command, and a blank in prose."""
+        doc, at = self._doc, field.start()
+        if ".format" in doc.after(at):
+            return (Piece(field[0], at, "unknown"),)
+        if doc.kind == "python" or re.search(r"""\bf["']|^\s*[!%]""", doc.before(at)):
+            return self._value(field[1], at, via) or (Piece(field[0], at, "unknown"),)
+        return (Piece(field[0], at, "placeholder" if doc.kind == "prose" and field[1] else "unknown"),)
 
     def _defaulted(self, expansion: re.Match[str], via: tuple[Step, ...]) -> tuple[Piece, ...]:
         """`${X:-default}`, and its like in templates."""
@@ -171,6 +192,8 @@ class Reader:
         doc = self._doc
         if via is None:
             self._steps = 0
+        if doc.kind == "yaml" and (typed := doc.match(r"!!str +[\"']?|>- *\n +", at)):
+            at = typed.end()
         if doc.kind == "yaml" and (named := doc.match(r"[*&]([\w-]+)", at)):
             anchor = re.compile(rf"&{named[1]} +[\"']?").search(doc.text, 0, _ANCHORS_WITHIN)
             if anchor is None:
