@@ -61,6 +61,28 @@ PINNED = [
         "run: |\n  apptainer pull docker://§A:§T\n",
         f"run: |{NOTE}\n  apptainer pull docker://§A@§D\n",
     ),
+    (
+        "long.yml",
+        "a: |\n  {\n" + '    "x": 1,\n' * 100 + '    "i": "docker://§A:§T"\n  }\nb: 1\n',
+        f"a: |{NOTE}\n  {{\n" + '    "x": 1,\n' * 100 + '    "i": "docker://§A@§D"\n  }\nb: 1\n',
+    ),
+    (
+        "list.yml",
+        "- run: |\n    ls\n  i: docker://§A:§T\n",
+        f"- run: |\n    ls\n  i: docker://§A@§D{NOTE}\n",
+    ),
+    ("Snakefile", 'rule a:\n  container: "docker://§A:§T"', f'rule a:\n  container: "docker://§A@§D"{NOTE}'),
+    ("a.sh", "docker run -v ./build:/b -t §A:§T", "docker run -v ./build:/b -t §A:§T@§D"),
+    (
+        "a.sh",
+        'I=§A:§T\n[ "$I" != "" ]\ndocker image inspect $I || docker pull $I',
+        'I=§A:§T@§D\n[ "$I" != "" ]\ndocker image inspect $I || docker pull $I',
+    ),
+    (
+        "a.sh",
+        "I=§A:§T\nif x; then\n  I=$1\nfi\nsrun --container-image=$I",
+        f"I=nvcr.io#team/app:§D{NOTE}\nif x; then\n  I=$1\nfi\nsrun --container-image=$I",
+    ),
     ("Makefile", "a:\nI = docker://§A:§T\n", "a:\n# app:§T\nI = docker://§A@§D\n"),
     ("a.toml", 'i = "nvcr.io#team/app:§T"', f'i = "nvcr.io#team/app:§D"{NOTE}'),
     ("a.lua", 'local uri = "docker://§A:§T"\n', 'local uri = "docker://§A@§D"  -- app:§T\n'),
@@ -100,6 +122,32 @@ def test_pin_then_update(ngc, name, before, after):
         ("a.sh", "docker tag x §A:§T", "built or pushed"),
         ("compose.yml", "services:\n  a:\n    build: .\n    image: §A:§T", "built or pushed"),
         ("a.sh", "docker pull §A:§T\ndocker save §A:§T > x", "local image"),
+        ("Makefile", "I = §A:§T\na:\n\t$(ENGINE) push $(I)", "built or pushed"),
+        ("a.sh", "docker --config x push §A:§T", "built or pushed"),
+        ("a.sh", "${ENGINE} tag x §A:§T", "built or pushed"),
+        ("a.sh", "ngc registry image push §A:§T", "built or pushed"),
+        ("a.sh", "docker manifest create §A:§T x", "built or pushed"),
+        ("a.sh", "docker buildx imagetools create -t §A:§T x", "built or pushed"),
+        ("a.sh", "I=§A:§T\nif x; then I=other; fi\ndocker push $I", "built or pushed"),
+        ("a.py", 'client.images.build(path=".", tag="§A:§T")', "built or pushed"),
+        ("Jenkinsfile", 'docker.build("§A:§T")', "built or pushed"),
+        ("docker-bake.hcl", 'tags = ["x", "§A:§T"]', "built or pushed"),
+        ("a.yml", "with:\n  tags: |\n    x\n    §A:§T", "built or pushed"),
+        ("a.yml", "- docker_image:\n    name: §A:§T\n    push: true", "built or pushed"),
+        ("skaffold.yaml", "build:\n  artifacts:\n  - image: §A", "built or pushed"),
+        ("a.sh", "kind load docker-image §A:§T", "local image"),
+        ("a.sh", "case $1 in\n  §A:§T) ls ;;\nesac", "a pattern"),
+        ("a.sh", "declare -A M=([§A:§T]=1)", "a key"),
+        ("a.yml", "sizes:\n  §A:§T: 1", "a key"),
+        ("a.py", 'if x in ("b", "§A:§T"):\n    pass', "a pattern"),
+        ("a.py", 'I = "§A:§T"\nif I.endswith("py3"):\n    pass', "made from it"),
+        ("a.sh", "I=§A:§T\nN=$(basename $I)", "made from it"),
+        ("Makefile", "I = §A:§T\nN = $(subst :,-,$(I))", "made from it"),
+        ("a.py", 'V = "§T"\nI = f"§A:{V}"\nout = "x_%s" % V', "variable V"),
+        ("a.yml", "v: §T\nimage: §A:{{ v }}\nwhen: v is defined", "variable v"),
+        ("a.sh", "apptainer pull docker://§A:§T\napptainer run app_§T.sif", "named after its tag"),
+        ("a.sh", "enroot import docker://nvcr.io#team/app:§T\nls team+app+§T.sqsh", "named after its tag"),
+        ("main.nf", "container '§A:§T'", "no safe place"),
         ("a.py", 'SIZES = {"§A:§T": 1}', "a key"),
         ("a.sh", "I=§A:§T\ndocker run --name ${I##*:} $I", "made from it"),
         ("a.sh", "I=§A:§T\ndocker run $I\ndocker build -t $I-mine .", "made from it"),
@@ -258,6 +306,13 @@ def test_a_shared_variable_moves_only_if_all_its_images_agree(ngc):
     sample("Dockerfile", text)
     result = run("outdated", "--update", "--refresh")
     assert (result.exit_code, result.stdout.count("Change it by hand")) == (1, 2)
+    assert path.read_text() == filled(text)
+
+
+def test_a_tag_stays_if_a_file_is_named_after_it(ngc):
+    text = "apptainer pull docker://§A:§T\napptainer run app_§T.sif"
+    path = sample("a.sh", text)
+    assert "named after its tag" in run("outdated", "--update").stdout
     assert path.read_text() == filled(text)
 
 

@@ -16,7 +16,7 @@ from ngcflow.image.fit import PASSING
 from ngcflow.image.hardware import Hardware
 from ngcflow.image.reference import ImageRef, is_floating
 from ngcflow.image.tags import Tag, classify
-from ngcflow.pinning.rewrite import edits
+from ngcflow.pinning.rewrite import edits, safety
 from ngcflow.pinning.rewrite.campaign import Campaign
 from ngcflow.pinning.rewrite.draft import Draft
 
@@ -95,4 +95,5 @@ def _plan(draft: Draft, index: int, new: ImageRef) -> edits.Edits:
     same = (other for other in draft.scanned.found if other.word.text == found.word.text)
     if all(other.occurrences[0].usage.role == "matched" for other in same):
         raise edits.Obstacle("it is a key or a pattern, and nothing here pulls it")
+    safety.require_no_file_named_after(draft.scanned, found)
     return edits.retagging(draft.scanned, found, new)

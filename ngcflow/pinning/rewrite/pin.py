@@ -39,11 +39,14 @@ def pin(campaign: Campaign, lookups: Lookups, *, split: bool) -> None:
 
     digests = lookups.each(ask, wanted)
     for draft, index, image in candidates:
+        if index in draft.edits and isinstance(error := digests[image], NgcflowError):
+            del draft.edits[index]
+            campaign.fail(draft, index, error)
+    for draft in campaign.drafts:
+        draft.settle()  # What failed may share a variable with what did not.
+    for draft, index, image in candidates:
         if index in draft.obstacles:
             campaign.leave(draft, index, draft.obstacles[index])
-        elif isinstance(digest := digests[image], NgcflowError):
-            del draft.edits[index]
-            campaign.fail(draft, index, digest)
-        else:
+        elif index in draft.edits and isinstance(digest := digests[image], str):
             draft.edits[index] = plan(draft, index, digest)
             campaign.change(draft, index, image, replace(image, digest=digest))
