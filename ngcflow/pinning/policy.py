@@ -122,9 +122,9 @@ def _read(path: str) -> dict[str, Any] | None:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         line = re.search(r"at line (\d+)", str(error))
         message = f"it is not valid TOML: {str(error).partition(' (at ')[0]}."
-        raise InputError(
-            Problem(message, "Text needs straight quotes.", path, (line and int(line[1])) or None)
-        ) from None
+        has_curly_quotes = re.search("[\u2018\u2019\u201c\u201d]", text)
+        remedy = "Text needs straight quotes." if has_curly_quotes else 'Write each line as key = "value".'
+        raise InputError(Problem(message, remedy, path, (line and int(line[1])) or None)) from None
     tool = document.get("tool")
     if isinstance(tool, dict) and isinstance(tool.get("ngcflow"), dict):
         return dict(tool["ngcflow"])

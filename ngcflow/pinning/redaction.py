@@ -4,13 +4,24 @@ from __future__ import annotations
 
 import re
 
-_VALUE = r"""(?:"(?![$<{])[^"\n]{1,500}(?=")|'(?![$<{])[^'\n]{1,500}(?=')|(?![$<{"'\\-])[^\s"',;\\]+)"""
-_NAME = r"key|token|secret|passw(?:or)?d|\bpass|_pass|auth|creds?|credentials?"
-_FLAG = r"password|--(?:api-)?key|--token|--creds|Bearer|login\b[^\n]{0,200} -p|ENV \w*(?:KEY|TOKEN|SECRET)"
+# A literal value. One that starts as a variable or a blank does is no secret.
+_VALUE = r"""(?:"(?![$<{])[^"\n]{1,500}(?=")|'(?![$<{])[^'\n]{1,500}(?=')|(?![$<{}"'\\=-])[^\s"',;\\]+)"""
+_NAME = (
+    r"(?:key|token|secret|passw(?:or)?d|passphrase|\bpass|_pass|_pwd|_pat|auth|creds?|credentials?"
+    r"|dockerconfigjson)(?:_base|_?\d)?"
+)
+_ASSIGNS = r"""\\?["']?\]?(?:: *str)?[ \t]*(?:[:?]?=|:-?)[ \t]*\\?"""
+_BEFORE_A_SPACE = rf"password|apikey|(?:--|ENV )[\w-]{{0,40}}{_NAME}(?<!-stdin)|Bearer|: Basic|: Token"
+_AN_IMAGE = r"""["']?(?:docker://)?nvcr\.io[/#][\w./:@-]+$"""
+_LOGIN = r"\blogin\b[^\n]{0,200}"
+# In each, group 1 is what stays, and the rest of the match is hidden.
 _SECRETS = (
-    rf"""(?i)((?:{_NAME})\\?["']?[ \t]*[=:][ \t]*\\?){_VALUE}""",
-    rf"(?i)((?:{_FLAG})[ \t]+){_VALUE}",
-    rf"(echo +(?:-n +)?){_VALUE}(?=[^\n]{{0,200}}\blogin\b)",
+    rf"(?i)({_NAME}{_ASSIGNS}){_VALUE}",
+    rf"""(?i)({_NAME}["']?(?:,\s*|\s+[-+]?\s*)["']?value["']?: *){_VALUE}""",  # A Kubernetes `env` entry.
+    rf"""(?i)((?:getenv|environ\.get)\(["']\w{{0,40}}{_NAME}["'], *){_VALUE}""",
+    rf"(?i)((?:{_BEFORE_A_SPACE})[ \t]+){_VALUE}",
+    rf"({_LOGIN}(?: -p[ =]?|<<< *)|\bwandb login +|\bcurl\b[^\n]{{0,200}} -u +){_VALUE}",
+    rf"""((?:echo +(?:-n +)?|printf +(?:["']?%s\S* +)?)){_VALUE}(?=[^\n]{{0,200}}\blogin\b)""",
     r"(://[^/\s:@]{1,200}:)[^/\s@]+(?=@(?!sha\d))",
     r"(\b(?:nvapi-|hf_|gh[pousr]_|glpat-|sk-))[\w-]{12,}",
 )
@@ -23,5 +34,7 @@ def redacted(text: str) -> str:
 
 
 def _hidden(found: re.Match[str]) -> str:
-    first = found[0][len(found[1])]
-    return found[1] + (first if first in "\"'" else "") + "***"
+    value = found[0][len(found[1]) :]
+    if re.match(_AN_IMAGE, value):
+        return found[0]
+    return found[1] + (value[0] if value[0] in "\"'" else "") + "***"

@@ -8,6 +8,7 @@ import pytest
 
 import ngcflow
 from ngcflow.pinning import files
+from ngcflow.pinning.redaction import redacted
 from tests.catalog.conftest import NEW
 from tests.helpers import run, run_process, write
 from tests.pinning.helpers import APP, checked, sample
@@ -91,6 +92,54 @@ def test_no_secret_or_escape_sequence_is_printed(form, words):
     assert "canary" not in output
     assert "\x1b" not in output
     assert "\n::x" not in output
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "docker login -u x -pcanary nvcr.io",
+        "docker login --password-stdin <<< canary",
+        "printf '%s' canary | docker login",
+        "wandb login canary",
+        "curl -u user:canary x",
+        'curl -H "Authorization: Basic canary" x',
+        "skopeo copy --src-creds user:canary x",
+        "train --hf-token canary",
+        "-e SECRET_KEY_BASE=canary",
+        'K="${NGC_API_KEY:-canary}"',
+        "NGC_API_KEY ?= canary",
+        'api_key: str = "canary"',
+        'os.environ["NGC_API_KEY"] = "canary"',
+        'os.getenv("NGC_API_KEY", "canary")',
+        "- name: NGC_API_KEY\n  value: canary",
+        ".dockerconfigjson: canary",
+    ],
+)
+def test_a_secret_is_hidden_however_it_is_given(line):
+    assert "canary" not in redacted(line)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"docker run -e NGC_API_KEY {APP}:1",
+        f"docker run -e KEY=$KEY -e TOKEN=${{TOKEN}} {APP}:1",
+        f"docker run --no-auth {APP}:1",
+        f"AUTH_IMAGE={APP}:1",
+        f"docker run --key=${{KEY:-}} {APP}:1",
+        "docker login --password-stdin nvcr.io",
+    ],
+)
+def test_what_is_no_secret_stays(line):
+    assert redacted(line) == line
+
+
+@pytest.mark.parametrize(
+    ("text", "remedy"), [("a = \u201cb\u201d", "straight quotes"), ("```toml", "key = ")]
+)
+def test_bad_toml_gets_a_remedy_that_fits(text, remedy):
+    write("ngcflow.toml", text)
+    assert remedy in run("check").stderr
 
 
 def test_require_digest_asks_it_of_live_code_only():
