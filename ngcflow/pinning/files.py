@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 MAX_BYTES = 32 << 20
 BINARY = "binary"
+_MAX_WIDE_BYTES = 8 << 20  # UTF-16 must be decoded whole to be searched.
 _CHUNK = 1 << 16
 _FILES_PER_PROCESS = 1000
 _MAX_PROCESSES = 8
@@ -61,9 +62,8 @@ def read_all(
     from ngcflow.pinning.forks import in_parallel
 
     shares = in_parallel([partial(share, index) for index in range(count)])
-    return [one for results, _ in shares for one in results], [
-        one for _, skipped in shares for one in skipped
-    ]
+    results = [one for found, _ in shares for one in found]
+    return results, [one for _, skipped in shares for one in skipped]
 
 
 def _read(path: str, needles: list[bytes]) -> bytes | None:
@@ -75,8 +75,9 @@ def _read(path: str, needles: list[bytes]) -> bytes | None:
             raise _Skip(BINARY)
         if len(content) == _CHUNK:
             facts = os.fstat(descriptor)
-            if facts.st_size > MAX_BYTES >> is_wide * 2 or not stat.S_ISREG(facts.st_mode):
-                raise _Skip(f"larger than {MAX_BYTES >> 20 + is_wide * 2} MiB")
+            limit = _MAX_WIDE_BYTES if is_wide else MAX_BYTES
+            if facts.st_size > limit or not stat.S_ISREG(facts.st_mode):
+                raise _Skip(f"larger than {limit >> 20} MiB")
             if not is_wide and not _streams_past(descriptor, content, needles):
                 return None
             content = os.pread(descriptor, facts.st_size, 0)

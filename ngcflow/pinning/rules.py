@@ -87,46 +87,38 @@ def _moves(image: ImageRef) -> bool:
 
 
 def _misspellings(doc: Document, one: Occurrence, image: ImageRef) -> Iterator[Fault]:
-    text, usage, spellings = one.word.text, one.usage, image.spellings
-    hash_at = next((piece.at + piece.text.index("#") for piece in one.word.pieces if "#" in piece.text), None)
+    hashes = (piece.at + piece.text.index("#") for piece in one.word.pieces if "#" in piece.text)
+    hash_at = next(hashes, None)
     if hash_at is not None and doc.text[hash_at - 1] != "\\":
         before = doc.before(hash_at)
         if re.match(r"#SBATCH\s", before) and before.count('"') % 2 == before.count("'") % 2 == 0:
-            yield Fault("spelling", "sbatch cuts the line at an unquoted #.", f'Put it in quotes:  "{text}"')
+            remedy = f'Put it in quotes:  "{one.word.text}"'
+            yield Fault("spelling", "sbatch cuts the line at an unquoted #.", remedy)
         elif doc.kind == "make" and re.match(r"[^\t#]*=[^#]*$", before):
             yield Fault("spelling", "make cuts the line at a #.", "Write \\# for it.")
-    if (
-        usage.role == "pulled"
-        and usage.runtime == "docker"
-        and (hash_at is not None or usage.scheme == "docker://")
-    ):
-        what = "docker://" if hash_at is None else "Enroot's #"
-        yield Fault("spelling", f"Docker and Kubernetes reject {what} in {image.name}.", f"Write {image}")
-    elif (
-        usage.role == "pulled"
-        and usage.runtime == "apptainer"
-        and (hash_at is not None or (image.tag and image.digest))
-    ):
-        what = "a tag beside a digest" if hash_at is None else "Enroot's #"
-        better = spellings["apptainer"].removeprefix("" if usage.scheme else "docker://")
-        yield Fault("spelling", f"Apptainer and skopeo reject {what} in {image.name}.", f"Write {better}")
-    elif usage.needs_scheme and not usage.scheme:
-        better = "docker://" + spellings[usage.runtime].removeprefix("docker://")
-        yield Fault(
-            "spelling",
-            f"without docker://, {image} is not taken for an image in a registry.",
-            f"Write {better}",
-        )
-    elif usage.runtime == "enroot" or hash_at is not None:
-        if "@" in text:
-            yield Fault(
-                "fragile-spelling",
-                "Enroot 3 rejects or misreads a digest after @.",
-                f"Write {spellings['enroot']}",
-            )
-        elif re.search("/.*#", text):
-            yield Fault(
-                "fragile-spelling",
-                "Enroot takes all before the # for the registry.",
-                f"Write {spellings['enroot']}",
-            )
+    if fault := _for_its_runtime(one, image, has_hash=hash_at is not None):
+        yield fault
+
+
+def _for_its_runtime(one: Occurrence, image: ImageRef, *, has_hash: bool) -> Fault | None:
+    text, usage = one.word.text, one.usage
+    puller = usage.runtime if usage.role == "pulled" else ""
+    if puller == "docker" and (has_hash or usage.scheme == "docker://"):
+        what = "Enroot's #" if has_hash else "docker://"
+        return Fault("spelling", f"Docker and Kubernetes reject {what} in {image.name}.", f"Write {image}")
+    if puller == "apptainer" and (has_hash or (image.tag and image.digest)):
+        what = "Enroot's #" if has_hash else "a tag beside a digest"
+        better = image.spellings["apptainer"].removeprefix("" if usage.scheme else "docker://")
+        return Fault("spelling", f"Apptainer and skopeo reject {what} in {image.name}.", f"Write {better}")
+    if usage.needs_scheme and not usage.scheme:
+        better = "docker://" + image.spellings[usage.runtime].removeprefix("docker://")
+        message = f"without docker://, {image} is not taken for an image in a registry."
+        return Fault("spelling", message, f"Write {better}")
+    if usage.runtime != "enroot" and not has_hash:
+        return None
+    remedy = f"Write {image.spellings['enroot']}"
+    if "@" in text:
+        return Fault("fragile-spelling", "Enroot 3 rejects or misreads a digest after @.", remedy)
+    if re.search("/.*#", text):
+        return Fault("fragile-spelling", "Enroot takes all before the # for the registry.", remedy)
+    return None

@@ -73,9 +73,9 @@ class ScannedFile:
         start = doc.line_start(found.at)
         text = doc.text[start : doc.line_end(found.at)]
         if start and doc.text[start - 1] != "\n":
-            text = (
-                re.sub(r"^\S{0,500}", "", text[: found.at - start]) + text[found.at - start :]
-            )  # Half a key.
+            # A cut line may start with a secret that has lost its name.
+            left, right = text[: found.at - start], text[found.at - start :]
+            text = re.sub(r"^\S{0,500}", "", left) + right
         return Sighting(reference, image, faults, ignored, is_target, text)
 
 
