@@ -27,7 +27,7 @@ def is_commented(doc: Document, at: int) -> bool:
     marker = _MARKERS.get(doc.kind, "#")
     if re.match(rf"\s*(?:{marker}|;|::|\{{#|(?i:rem) )", before):
         return True
-    if doc.kind == "dockerfile":
+    if doc.kind == "dockerfile" or not re.search(marker, before):
         return False
     tokens = re.finditer(rf"""\\.|"(?:[^"\\]|\\.)*"?|'[^']*'?|\s({marker})""", before)
     return any(token[1] for token in tokens)

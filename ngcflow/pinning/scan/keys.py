@@ -34,7 +34,7 @@ class Lead(NamedTuple):
 def lead_of(doc: Document, at: int) -> Lead | None:
     """None if `at` is in the middle of something else: a URL, a path or another host's name."""
     left = doc.before(at)[-160:]
-    scheme = re.search(_SCHEME, left[-40:])
+    scheme = re.search(_SCHEME, left[-40:] if left.endswith(("/", ":", "@")) else "")
     assert scheme
     start, names, depth = at - len(scheme[0]), [], 0
     left = left[: len(left) - len(scheme[0])]

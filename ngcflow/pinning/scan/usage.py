@@ -58,7 +58,7 @@ _COMMANDS: tuple[tuple[str, str, Usage], ...] = (
     ),
     ("tag copy cp", _COPY, _TARGET),
     (_ENGINES, rf"{_ENGINE} (?:image )?(?:rmi|rm|save|images|ls|ps)\b", _MATCHED),
-    ("load", r"\bkind load docker-image\b|\bminikube image load\b", _MATCHED),
+    ("kind minikube", r"\bkind load docker-image\b|\bminikube image load\b", _MATCHED),
     ("basename subst <<<", r"^ ?(?:basename|(?:pat)?subst) |<<< ?$", Usage("derived")),
     ("grep sed awk case", r"(?:^|[\s!])(?:e?grep|sed|awk|case) ", _MATCHED),
     ("== != =~ [ (", r"(?:[=!]=|=~|\[ .* =) $|with\($|(?:replace|match|contains)\($", _MATCHED),
@@ -113,7 +113,7 @@ def _by_surroundings(doc: Document, lead: Lead, after: str) -> Usage:
         return _MATCHED
     if doc.kind == "shell" and re.match(r"""["']?[)|]""", after):
         return _MATCHED if re.match(r"\s*case ", parent_line(doc, lead.start)) else Usage("value")
-    if doc.kind in ("yaml", "terraform"):
+    if doc.kind in ("yaml", "terraform") and "tags" in doc.text[max(lead.start - 4000, 0) : lead.start]:
         own, parent = doc.before(lead.start), parent_line(doc, lead.start)
         if re.match(r"\s*tags *[:=]", own) or re.match(r"\s*tags *[:=] *[|>\[]?-?\s*$", parent):
             return _TARGET
@@ -123,9 +123,11 @@ def _by_surroundings(doc: Document, lead: Lead, after: str) -> Usage:
 @lru_cache(maxsize=1024)
 def _by_command(text: str) -> Usage | None:
     """`text` is a statement, up to the value. Its quotes go, as a list of arguments is a command too."""
-    text = re.split(r";|&&|\||`|\$\(", re.sub(r"\$\([^()]*\)|`[^`\n]*`", "$x", text))[-1]
-    text = re.sub(r"""(?:\bf|\\)?["'](?:,(?=\s))?""", "", text)
-    command = re.sub(r"(?:\s|\\\s*\n)+", " ", text)
+    if "$(" in text or "`" in text:
+        text = re.sub(r"\$\([^()]*\)|`[^`\n]*`", "$x", text)
+    text = re.split(r";|&&|\||`|\$\(", text)[-1]
+    text = re.sub(r"""(?:\bf|\\)?["'](?:,(?=\s))?""", "", text) if '"' in text or "'" in text else text
+    command = re.sub(r"\s+", " ", re.sub(r"\\\s*\n", " ", text))
     held = set(filter(command.lower().__contains__, _CLUES))
     rows = (row for row in _COMMANDS if held and not held.isdisjoint(row[0].split()))
     return next((usage for _, pattern, usage in rows if re.search(pattern, command)), None)
