@@ -5,7 +5,7 @@ from pathlib import Path
 
 import yaml
 
-from tests.helpers import ROOT, needs_bash, write
+from tests.helpers import ROOT, needs_bash, run, write
 from tests.pinning.helpers import sample
 
 
@@ -31,3 +31,9 @@ def test_the_github_action_annotates_or_writes_sarif():
     assert run_action(paths="a $(b)\n").returncode == 0
     assert run_action(paths="a $(b)", sarif="out", **{"require-digest": "true"}).returncode == 1
     assert '"ruleId": "no-digest"' in Path("out").read_text()
+
+
+def test_the_hook_takes_a_file_whose_name_starts_with_a_dash():
+    (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    sample("-x.sh", "docker run §A:§T")
+    assert run(*hook["entry"].split()[1:], *hook["args"], "-x.sh").exit_code == 0
