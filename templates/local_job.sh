@@ -1,7 +1,7 @@
 # Runs a job's script on this machine and records its end, whatever becomes of ngcflow.
 record=$1 script=$2
 shift 2
-note() { echo "$1 $(date +%s) ${*:2}" >>"$record/events"; }
+note() { printf '%s %(%s)T %s\n' "$1" -1 "${*:2}" >>"$record/events"; }
 finish() { note end "$1" "$2"; exit "$1"; }
 copy() { trap '' INT TERM HUP PIPE; exec tee -a "$record/log" 2>/dev/null; }
 trap 'finish 125 stopped' TERM INT HUP

@@ -6,7 +6,9 @@ near_limit() {
   scancel --signal={{carrier}} {{job}} || true{{why}}
   ((restarts < {{retries}})) || return 0
   while ((SECONDS < {{grace}})) && kill -0 "$child" 2>/dev/null; do sleep 1 || true; done
-  [[ $(squeue --noheader --jobs={{job}} --format=%T) != RUNNING ]] || scontrol requeue {{job}} || true
+  [[ $(squeue --noheader --jobs={{job}} --format=%T) == RUNNING ]] || return 0 # not if it was cancelled
+  trap '' TERM # the requeue sends one
+  scontrol requeue {{job}} || true
 }
 restarts=${SLURM_RESTART_COUNT:-0}
 ((restarts == 0)) || echo "Restart $restarts of {{retries}}." >&2

@@ -159,9 +159,9 @@ def test_slurm_is_asked_first_and_its_reasons_are_explained(ngc):
 
 @on("k8s")
 def test_a_pod_that_cannot_start_is_pending_with_the_reason(ngc):
-    for_gpus = ngc.detach(command="true", gpus=64)
+    for_gpus = ngc.detach(command="true", gpus=9999)
     for_image = ngc.detach("--offline", command="true", image=f"{REGISTRY}/absent:1")
-    assert ngc.await_job(for_gpus, lambda job: "enough free GPUs" in job["reason"])["state"] == "pending"
+    assert ngc.await_job(for_gpus, lambda job: "enough free GPUs" in str(job["reason"]))["state"] == "pending"
     job = ngc.await_job(for_image, lambda job: job["stuck"])
     assert (job["state"], job["reason"][:26]) == ("pending", "its image cannot be pulled")
     assert "has no key TOKEN" in ngc("run", ngc.workload(command="true", secrets=["TOKEN"]), code=125).stderr

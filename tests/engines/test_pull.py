@@ -43,7 +43,8 @@ def test_eight_launches_pull_once_and_a_later_one_not_at_all(ngc):
 
 @on("apptainer", "enroot")
 def test_a_killed_pull_leaves_nothing_that_is_used(ngc):
-    stall = f"[[ $1 == pull || $1 == import ]] && for a; do [[ $a == */image ]] && echo half > $a; done; touch {ngc.seen}/stalled; sleep 600"
+    half = "for word; do [[ $word != */image ]] || echo half > $word; done"
+    stall = f"{half}; touch {ngc.seen}/stalled; sleep 600"
     process = ngc.spawn("pull", BASE, env=ngc.tool(tool_of(ngc), stall))
     ngc.await_file("stalled")
     os.killpg(process.pid, signal.SIGKILL)

@@ -99,6 +99,8 @@ def _of_pod(pod: Object) -> Copy:
     copy = Copy("running", end.get("exitCode"), None, False, node, started, end.get("finishedAt"))
     if status["phase"] == "Running":
         return replace(copy, exit_code=None, ended=None)
+    if "deletionTimestamp" in pod["metadata"] and not pod["metadata"].get("ownerReferences"):
+        return replace(copy, state="cancelled")
     if status["phase"] == "Succeeded":
         return replace(copy, state="succeeded")
     if status["phase"] != "Failed":

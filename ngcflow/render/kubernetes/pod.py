@@ -99,7 +99,12 @@ def _arguments(plan: Plan, findings: Findings) -> list[str]:
     if not argv:
         if plan.output:
             findings.note("output", "without a command, the log stays in `kubectl logs` and not in output.")
+        if workload.retries:
+            findings.note(
+                "retries", "without a command, a program that exits with 0 when stopped is not restarted."
+            )
         return []
+    supervise = templates.text("supervise", stop="", more="")
     if starter := tasks.starter(plan):
         argv = ["bash", "-c", starter, "tasks", *argv]
     if plan.output:
@@ -108,10 +113,12 @@ def _arguments(plan: Plan, findings: Findings) -> list[str]:
         argv = [
             "bash",
             "-c",
-            templates.text("pod_log", supervise=templates.text("supervise", stop="", more=""), log=log),
+            templates.text("pod_log", supervise=supervise, log=log),
             "log",
             *argv,
         ]
+    if workload.retries and plan.target.runtime == "job":
+        argv = ["bash", "-c", templates.text("pod_stopped", supervise=supervise), "retry", *argv]
     if workload.array and index_needs_shell(plan):
         index = f"{workload.array.first} + JOB_COMPLETION_INDEX * {workload.array.step}"
         argv = ["sh", "-c", f'export {paths.INDEX}=$(({index})); exec "$@"', "index", *argv]

@@ -17,7 +17,7 @@ SCRIPT_VARIABLES = frozenset(
     """
     child children code ending failed file for_enroot gpus groups head hosts image init left
     login master_addr master_port names node node_rank options part partial program prologue quoted rank
-    rc_local record restarts scratch scratch_name setup shared start_tasks status stop_file stopped
+    rc_local record restarts scratch scratch_name setup shared shown start_tasks status stop_file stopped
     terminal usable user variable variables waiting workdir
     """.split()
 )

@@ -55,11 +55,9 @@ def warning_time(plan: Plan) -> int:
 
 
 def _last_notes(job: Job, native_id: str) -> list[str]:
-    array, lines = job.workload.array, []
+    array, lines = job.workload.array, ["trap '' TERM"]
     if job.plan.target.scheduler == "slurm":
-        shown = f"$(scontrol show job {native_id})"
-        again = f'[[ {shown} == *" Restarts=$((${{SLURM_RESTART_COUNT:-0}} + 1)) "* ]]'
-        lines.append(f"if [[ $ending != exit ]] && {again}; then ending=requeued; fi")
+        lines += templates.lines("slurm_requeued", job=native_id)
     lines.append('note end "$status" "$ending"')
     # PBS does not say whether a job that it stops will run again.
     kept = "stopped" if job.plan.target.scheduler == "pbs" and job.workload.retries else "requeued"

@@ -73,7 +73,7 @@ def qsub(*arguments):
         script = os.path.abspath(arguments[-1])
         with open(script) as file:
             options = parse([*directives(file.read()), *arguments[:-1]])
-        command = ["/bin/bash", "-lc", '"$0"; exit', shutil.copy(script, tempfile.mkstemp(dir=spool())[1])]
+        command = ["/bin/bash", "-lc", '"$0"; exit', shutil.copy(script, f"{spool(str(os.getpid()))}/script")]
         os.chmod(command[-1], 0o700)
     resources = dict(resource.split("=", 1) for resource in options.l)
     chunks, *pairs = resources.get("select", "1").split(":")
