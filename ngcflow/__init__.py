@@ -1,4 +1,4 @@
-"""Describe an NGC container workload once, and write its launch for any cluster."""
+"""Describe an NGC container workload once, and launch it on any cluster."""
 
 from __future__ import annotations
 

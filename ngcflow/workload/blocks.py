@@ -19,7 +19,7 @@ from ngcflow.workload.kinds import (
     entries,
     text_of,
 )
-from ngcflow.workload.values import matching
+from ngcflow.workload.values import matching, one_of
 
 NAME = Scalar(
     matching(r"\w[\w.,@+:/-]*", "a name", "Use letters, digits and . , @ + : / _ -"), "string", "number"
@@ -100,7 +100,11 @@ _SLURM = {
     ),
     "mpi": Field(NAME, "srun's --mpi plugin, used with `mpi: true`; default pmix."),
     "signal": Field(
-        choice("TERM", "USR1"), "With retries, what tells the program to checkpoint; default TERM."
+        Scalar(
+            lambda text: one_of("term", "usr1")(text.lower().removeprefix("sig")).upper(),
+            enum=["TERM", "USR1"],
+        ),
+        "With retries, what tells the program to checkpoint; default TERM.",
     ),
     "warning": Field(DURATION, "With retries, how long before the time limit that comes; default 2m."),
     "options": Field(OPTIONS, "More sbatch options, written as #SBATCH lines."),
