@@ -92,7 +92,7 @@ if TYPE_CHECKING:
         search_catalog,
     )
     from ngcflow.api.jobs import Copy, Job, cancel_job, list_jobs, read_log, wait_job
-    from ngcflow.api.launching import open_shell, pull_image, start_workload
+    from ngcflow.api.launching import pull_image, start_workload
     from ngcflow.api.pinning import (
         Change,
         CheckReport,
@@ -105,6 +105,7 @@ if TYPE_CHECKING:
         find_outdated,
         pin_paths,
     )
+    from ngcflow.api.shells import open_shell
     from ngcflow.errors import (
         Inconclusive,
         InputError,
@@ -123,7 +124,7 @@ else:
         # Loaded on first use, so that no command waits for what only another needs.
         from importlib import import_module
 
-        rooms = ("catalog", "pinning", "jobs", "cache", "launching")
+        rooms = ("catalog", "pinning", "jobs", "cache", "launching", "shells")
         for module in ("errors", "api", *(f"api.{room}" for room in rooms)) if name in __all__ else ():
             if hasattr(loaded := import_module(f"ngcflow.{module}"), name):
                 return getattr(loaded, name)

@@ -160,10 +160,12 @@ def shell(job: str | None, **given: Any) -> None:
       ngcflow shell train.yaml --gpus 1 --time 1h
       ngcflow shell --job last -- nvidia-smi
     """
+    from ngcflow.api import shells
+
     if job and (given["workload"] or given["image"]):
         raise fault("--job takes the workload from the job's record.", "Leave out the workload.")
     request = launching.Request(None) if job else _request(given)
-    raise SystemExit(launching.shell(request, Terminal(), click.get_current_context().meta["argv"], job))
+    raise SystemExit(shells.shell(request, Terminal(), click.get_current_context().meta["argv"], job))
 
 
 @click.command(cls=WorkloadCommand, short_help="Bring a workload's image into the cache.")

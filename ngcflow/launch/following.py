@@ -13,10 +13,12 @@ from ngcflow.launch.listener import Listener
 from ngcflow.launch.logs import Write, logs_of
 from ngcflow.launch.records import Record
 from ngcflow.launch.states import ACTIVE, ENDED, Job
+from ngcflow.launch.tunnels import ways_in
 from ngcflow.launch.watch import is_in_doubt, observe
 
 FIRST_PAUSE, GROWTH, LONGEST_PAUSE = 0.5, 1.6, 60.0
 _LOG_PAUSE, _LONGEST_LOG_PAUSE = 0.02, 1.0
+_NFS_SECONDS = 60
 
 
 class Pace:
@@ -60,12 +62,20 @@ def follow(
 ) -> Job:
     """Until the job ends, or nothing more can be learnt of it. A scheduler that is down is waited for."""
     pace, nap, told = Pace(), _LOG_PAUSE, ""
+    seen_active = float("-inf")
     with closing(logs_of(record, index, write or len, follow=True)) as logs:
         while True:
             if pace.is_due(time.monotonic()):
                 record = records.load(record.id)
                 job = only_copy(observe([record])[0], index)
-                if job.state in ENDED or until(job) or (job.state == "unknown" and not is_in_doubt(job)):
+                seen_active = time.monotonic() if job.state in ACTIVE else seen_active
+                # PBS may forget a job at once, before NFS shows us how it ended.
+                may_show = record.scheduler == "pbs" and time.monotonic() - seen_active < _NFS_SECONDS
+                if (
+                    job.state in ENDED
+                    or until(job)
+                    or (job.state == "unknown" and not (is_in_doubt(job) or may_show))
+                ):
                     break
                 if (news := _news(job, record)) != told:
                     told = news
@@ -87,7 +97,5 @@ def _news(job: Job, record: Record) -> str:
         return f"Waiting: {job.reason}.{never}"
     if job.state == "unknown":
         return f"Still waiting: {job.reason}."
-    from ngcflow.launch.tunnels import ways_in
-
     where = f" on {job.node}" if job.node and not job.copies else ""
     return "\n".join([f"Running{where}.", *ways_in(record, job)])

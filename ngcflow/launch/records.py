@@ -155,21 +155,30 @@ def _checked(record: Record, job_id: str) -> Record:
 
 
 def _salvaged(job_id: str, folder: str, damage: str) -> Record:
-    """The artifact's name tells the job's name and its scheduler, which can then be asked."""
-    schedulers = {".sbatch": "slurm", ".pbs": "pbs", ".sh": "local"}
+    """The artifact tells the job's name and its scheduler, which can then be asked."""
     record = Record(job_id, "?", 0.0, damage=f"{os.path.join(folder, RECORD)} {damage}")
     with suppress(OSError):
         names = sorted(os.listdir(folder))
         record = record._replace(created=min(os.stat(record.path(name)).st_mtime for name in [".", *names]))
         for name in names:
-            stem, suffix = os.path.splitext(name)
-            if suffix in schedulers:
-                record = record._replace(name=stem, scheduler=schedulers[suffix], artifact=name)
-        array = re.search(
-            r"(?m)^#(?:SBATCH --array=|PBS -J )(\d+)-(\d+)(?::(\d+))?", record.read(record.artifact)
-        )
-        record = record._replace(array=[int(part or 1) for part in array.groups()] if array else None)
+            if artifact := re.fullmatch(r"(.+)\.(sbatch|pbs|sh|k8s\.yaml|pod\.yaml)", name):
+                return _by_its_artifact(record._replace(name=artifact[1], artifact=name), artifact[2])
     return record
+
+
+def _by_its_artifact(record: Record, suffix: str) -> Record:
+    text = record.read(record.artifact)
+    if not suffix.endswith("yaml"):
+        array = re.search(r"(?m)^#(?:SBATCH --array=|PBS -J )(\d+)-(\d+)(?::(\d+))?", text)
+        scheduler = {"sbatch": "slurm", "pbs": "pbs", "sh": "local"}[suffix]
+        return record._replace(
+            scheduler=scheduler, array=array and [int(part or 1) for part in array.groups()]
+        )
+    place = dict(re.findall(r"(?m)^  (name|namespace): [\"']?([a-z0-9-]+)", text))
+    runtime = "pod" if suffix == "pod.yaml" else "job"
+    return (
+        record._replace(scheduler="kubernetes", runtime=runtime, place=place) if "name" in place else record
+    )
 
 
 def load_all() -> list[Record]:

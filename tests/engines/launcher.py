@@ -14,6 +14,8 @@ from tests.engines.conftest import REGISTRY
 from tests.engines.drivers import ENGINES, PATIENCE, as_caller, until
 
 NGCFLOW = os.environ["LAB_NGCFLOW"]
+# A test run that was started in the background would pass on its deafness to Ctrl-C.
+COMMAND = ["env", "--default-signal=INT", NGCFLOW]
 # Runs until the test, or a signal, lets it go.
 WAITING = (
     "echo begun; touch /seen/begun$NGCFLOW_INDEX; until [ -e /seen/go ]; do sleep 0.2; done; echo ending"
@@ -42,7 +44,7 @@ class Launcher:
 
     def spawn(self, *arguments, env=None, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
-        return as_caller([NGCFLOW, *arguments], self.folder, self.env | (env or {}), **options)
+        return as_caller([*COMMAND, *arguments], self.folder, self.env | (env or {}), **options)
 
     def __call__(self, *arguments, code=0, **options):
         return self.finish(self.spawn(*arguments, **options), code)
@@ -83,7 +85,7 @@ class Launcher:
     def on_a_terminal(self, arguments, dialogue):
         """Wait for each prompt and type its answer. Gives the exit code and all that was shown."""
         ours, theirs = pty.openpty()
-        command = ["setsid", "--ctty", "--wait", NGCFLOW, *arguments]
+        command = ["setsid", "--ctty", "--wait", *COMMAND, *arguments]
         process = as_caller(
             command, self.folder, self.env | {"TERM": "dumb"}, stdin=theirs, stdout=theirs, stderr=theirs
         )

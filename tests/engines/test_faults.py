@@ -54,7 +54,7 @@ def test_with_the_scheduler_silent_a_job_is_unknown_until_it_records_its_end(ngc
     assert (job["state"], job["exit_code"]) == ("failed", 6)
 
 
-@on("docker", "slurm-apptainer")
+@on("docker", "slurm-apptainer", "k8s")
 def test_a_damaged_record_still_shows_and_can_be_cancelled(ngc):
     job_id = ngc.detach(command=WAITING)
     ngc.await_file("begun")

@@ -65,7 +65,7 @@ def test_a_missing_secret_or_path_variable_stops_the_job_by_name(bench):
 def test_an_image_is_pulled_once_into_the_cache_and_also_runs_as_a_file(bench):
     cache = bench.mkdir("cache")
     bench.succeed({"command": ["probe"]}, site={"image_cache": str(cache)})
-    (image,) = (path for path in cache.iterdir() if path.suffix != ".lock")
+    (image,) = (path for path in cache.iterdir() if path.suffix not in (".lock", ".json"))
     before = image.stat()
     bench.succeed({"command": ["probe"]}, site={"image_cache": str(cache)})
     bench.succeed({"command": ["probe"], "image": f"cache/{image.name}"})

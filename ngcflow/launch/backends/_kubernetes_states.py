@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from ngcflow.launch.records import Record
-from ngcflow.launch.states import ACTIVE, Copy, indices_in
+from ngcflow.launch.states import Copy, indices_in
 
 Object = dict[str, Any]
 
@@ -51,29 +51,11 @@ def copies_of(
         waiting = Copy("pending", reason="it is suspended, as by a queue that has not admitted it")
     failure = conditions.get("Failed")
 
-    def settled(candidates: Sequence[Copy], succeeded: bool, failed: bool) -> Copy:
+    def settled(copies: list[Copy], succeeded: bool, failed: bool) -> Copy:
         """The Job decides whether it is over, as it may replace a pod that ended."""
         if succeeded:
-            return replace(next(iter(candidates), waiting), state="succeeded", exit_code=0, reason=None)
-        if failed:
-            # The first to end is the cause, and the others were stopped for it.
-            ended = sorted(
-                (copy for copy in candidates if copy.state in ("failed", "timeout")),
-                key=lambda copy: copy.ended or "~",
-            )
-            by_deadline = failure and failure.get("reason") == "DeadlineExceeded"
-            return next(
-                iter(ended),
-                Copy("timeout" if by_deadline else "failed", reason=failure and failure.get("message")),
-            )
-        active = sorted((copy for copy in candidates if copy.state in ACTIVE), key=lambda copy: copy.state)
-        return (
-            active[0]
-            if active
-            else replace(candidates[0], state="running", exit_code=None, reason=None, ended=None)
-            if candidates
-            else waiting
-        )
+            return replace(next(iter(copies), waiting), state="succeeded", exit_code=0, reason=None)
+        return _cause(copies, failure or {}) if failed else _under_way(copies) or waiting
 
     if len(record.indices) == 1:
         return {None: settled(list(states.values()), "Complete" in conditions, bool(failure))}
@@ -82,6 +64,22 @@ def copies_of(
         index: settled([states[at]] if at in states else [], at in complete, at in lost or bool(failure))
         for at, index in enumerate(record.indices)
     }
+
+
+def _cause(copies: list[Copy], failure: Object) -> Copy:
+    """The pod that failed first, as the others were stopped for it."""
+    if failed := [copy for copy in copies if copy.state in ("failed", "timeout")]:
+        return min(failed, key=lambda copy: copy.ended or "~")
+    by_deadline = failure.get("reason") == "DeadlineExceeded"
+    return Copy("timeout" if by_deadline else "failed", reason=failure.get("message"))
+
+
+def _under_way(copies: list[Copy]) -> Copy | None:
+    """A pod that waits holds up the others."""
+    for state in ("pending", "running"):
+        if found := [copy for copy in copies if copy.state == state]:
+            return found[0]
+    return replace(copies[0], state="running", exit_code=None, reason=None, ended=None) if copies else None
 
 
 def _of_pod(pod: Object) -> Copy:

@@ -108,20 +108,18 @@ def survey(records: Sequence[Record], *, usage: bool) -> Survey:
         objects: dict[Any, list[Object]] = defaultdict(list)
         for item in _items(done):
             objects[item["metadata"].get("labels", {}).get(INSTANCE), item["kind"]].append(item)
-        names = [record.place["name"] for record in group]
-        podless = any(
-            objects[name, "Job"]
-            and not objects[name, "Pod"]
-            and not objects[name, "Job"][0].get("status", {}).get("conditions")
-            for name in names
-        )
-        refusals = _refusals(group[0]) if podless else {}
-        for record, name in zip(group, names, strict=True):
-            job = next(iter(objects[name, "Job"]), None)
-            if job or objects[name, "Pod"]:
-                sightings[record.id] = Sighting(
-                    copies_of(record, job, objects[name, "Pod"], refusals.get(name)), name
-                )
+        podless = [
+            job
+            for (name, kind), found in list(objects.items())
+            if kind == "Job" and not objects[name, "Pod"]
+            for job in found
+        ]
+        refusals = _refusals(group[0]) if any("conditions" not in job["status"] for job in podless) else {}
+        for record in group:
+            name = record.place["name"]
+            job, pods = next(iter(objects[name, "Job"]), None), objects[name, "Pod"]
+            if job or pods:
+                sightings[record.id] = Sighting(copies_of(record, job, pods, refusals.get(name)), name)
     return Survey(sightings, silence)
 
 
