@@ -20,7 +20,7 @@ from tests.engines.conftest import Bench
 from tests.engines.drivers import as_caller, output_of
 from tests.engines.launcher import NGCFLOW, Launcher
 
-ROUNDS = 15
+ROUNDS = 9
 MOST_ADDED = 0.4
 JOBS = 500
 # For a scheduler, the time until the job is handed over. The wait for its start is not ngcflow's.
@@ -39,7 +39,8 @@ def seconds(ngc, *command):
     return time.perf_counter() - start
 
 
-def time_run(engine, start_up):
+def time_run(engine, asks, start_up):
+    """Unless it `asks`, the digest is in the cache, as that of a fixed tag of NVIDIA's is."""
     ngc, flags = Launcher(Bench(engine)), ["--detach"] * (BY_HAND[engine] != ["bash"])
     # Held, so that no job's own work is timed with the next round.
     ngc.workload(
@@ -47,6 +48,7 @@ def time_run(engine, start_up):
     )
     ngc("run", "w.yaml", *flags)
     image, rounds = ngc.job()["image"], []
+    flags += [] if asks else ["--image", image]
     for number in range(ROUNDS):
         ngc("render", "w.yaml", "--image", image, "--id", f"hand{number}", "-o", "artifact")
         rounds.append(
@@ -58,7 +60,8 @@ def time_run(engine, start_up):
     output_of("scancel", f"--name={ngc.bench.name}")
     by_hand, ours = (statistics.median(times) for times in zip(*rounds, strict=True))
     added = statistics.median(ours - by_hand for by_hand, ours in rounds)
-    print(f"{engine:16} by hand {by_hand:.2f} s, run {ours:.2f} s, adds {added:.2f} s", end=", ")
+    print(f"{engine:16} {'asks the registry' if asks else 'digest cached':18}", end="")
+    print(f"by hand {by_hand:.2f} s, run {ours:.2f} s, adds {added:.2f} s", end=", ")
     print(f"{added / start_up:.1f} start-ups")
     return added <= MOST_ADDED
 
@@ -87,7 +90,9 @@ def main():
     python, ngc = str(Path(NGCFLOW).with_name("python")), Launcher(Bench("docker"))
     start_up = statistics.median(seconds(ngc, python, "-c", "import click, yaml") for _ in range(ROUNDS))
     print(f"start-up {start_up:.2f} s")
-    held = [time_run(engine, start_up) for engine in BY_HAND] + [time_status(start_up)]
+    held = [time_run(engine, asks, start_up) for asks in (False, True) for engine in BY_HAND] + [
+        time_status(start_up)
+    ]
     pace = Pace()
     print(f"following a job for an hour asks the scheduler {sum(map(pace.is_due, range(3600)))} times")
     return int(not all(held))

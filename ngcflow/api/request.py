@@ -116,6 +116,7 @@ class Launch:
         return pulling.provide(plan, self.checked, self.listener, job_may_pull=job_may_pull)
 
     def submit(self, after: Sequence[str] = (), attached: bool = False) -> Record:
+        self.submission = self.submission._replace(waits=bool(after))
         place = self.check(dry_run=True)
         plan = self.submission.plan
         starting.check_queue_limit(plan)

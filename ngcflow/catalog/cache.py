@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import tempfile
 import time
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -47,6 +46,8 @@ def load(key: str) -> Cached | None:
 
 def store(key: str, value: object) -> None:
     """By a rename, so that readers see a whole entry without a lock. Private, as a repository may be."""
+    import tempfile
+
     path, saved = _path(key), time.time()
     entry = {
         "version": FORMAT,

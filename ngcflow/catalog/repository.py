@@ -13,10 +13,10 @@ from ngcflow.errors import InputError, Problem, Unreachable, closest
 from ngcflow.image import snapshot
 from ngcflow.image.facts import Facts
 from ngcflow.image.reference import DOCKER_HUB, NGC, ImageRef, is_loopback
-from ngcflow.image.tags import Tag, classify
 
 if TYPE_CHECKING:
     from ngcflow.catalog.registry import Registry
+    from ngcflow.image.tags import Tag
 
 _MIRROR = "NGCFLOW_REGISTRY_URL"
 
@@ -53,6 +53,8 @@ class Repository:
 
     def classified(self) -> tuple[Answer, list[Tag]]:
         """The answer to `tags`, and its tags newest first, without signatures."""
+        from ngcflow.image.tags import classify
+
         try:
             answer = self.tags()
         except Unreachable as error:

@@ -91,11 +91,12 @@ class Transport:
 
     def first_to_answer(self, bases: list[str]) -> str:
         """Of a registry's HTTPS and plain addresses on this machine, the one that it speaks."""
-        for base in bases[:-1]:
+        # Plain HTTP is tried first, as it is cheap. A server that wants TLS drops it, or answers 400.
+        for base in reversed(bases[1:]):
             with suppress(requests.RequestException, OSError):
-                self._in_time(partial(self._once, f"{base}/v2/", {}, None), base)
-                return base
-        return bases[-1]
+                if self._in_time(partial(self._once, f"{base}/v2/", {}, None), base).status != 400:
+                    return base
+        return bases[0]
 
     def _with_retries(self, url: str, headers: dict[str, str], form: Mapping[str, str] | None) -> Reply:
         attempt = 0

@@ -115,7 +115,7 @@ def _attend(job: jobs.Job, terminal: Terminal) -> int:
             if signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, signal.default_int_handler)
     else:
-        terminal.say(f"Submitted job {job.id}, which {job.target} knows as {job.scheduler_id}.")
+        terminal.say(f"Submitted job {job.id}, known to the scheduler as {job.scheduler_id}.")
     try:
         job = jobs.wait_attached(job) if is_local else jobs.follow(job, write_log, terminal)
     except KeyboardInterrupt:

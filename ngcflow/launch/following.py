@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import random
+import os
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -33,7 +33,7 @@ class Pace:
     def is_due(self, now: float) -> bool:
         if now < self._due:
             return False
-        self._due, self._last = now + self._pause * random.uniform(0.8, 1.2), now
+        self._due, self._last = now + self._pause * (0.8 + 0.4 * os.urandom(1)[0] / 255), now
         self._pause = min(self._pause * GROWTH, LONGEST_PAUSE)
         return True
 

@@ -5,19 +5,16 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import NamedTuple
 
-from ngcflow.catalog import explanations
 from ngcflow.catalog.repository import Repository
 from ngcflow.catalog.sources import Sources
 from ngcflow.errors import NgcflowError, NoFit, NotFound, Problem, ServiceError, Unreachable
 from ngcflow.host.detect import local_driver
-from ngcflow.image.fit import judge
 from ngcflow.image.policy import resolve_command
 from ngcflow.image.reference import DOCKER_HUB, NGC, ImageRef
 from ngcflow.launch import cache, local_images
 from ngcflow.launch.listener import Listener
 from ngcflow.processes import Background
 from ngcflow.workload.findings import Findings
-from ngcflow.workload.fit_check import hardware_of
 from ngcflow.workload.plan import Plan
 
 
@@ -54,7 +51,9 @@ def check_image(plan: Plan, image: ImageRef, listener: Listener, *, force: bool,
             )
             return Checked(image, is_here=True)
         if isinstance(error, NotFound):
-            raise explanations.with_nearest(error, image, repository) from None
+            from ngcflow.catalog.explanations import with_nearest
+
+            raise with_nearest(error, image, repository) from None
         # A cluster may have a login that this machine lacks.
         if (
             not isinstance(error, Unreachable)
@@ -80,9 +79,14 @@ def check_image(plan: Plan, image: ImageRef, listener: Listener, *, force: bool,
 
 
 def _check_fit(plan: Plan, image: ImageRef, repository: Repository, listener: Listener, force: bool) -> None:
+    driver = local_driver() if plan.target.scheduler == "local" and plan.gpus.number != 0 else None
+    if not (driver or plan.gpus.model or plan.site.settings.keys() & {"driver", "gpu", "arch"}):
+        return
+    from ngcflow.image.fit import judge
+    from ngcflow.workload.fit_check import hardware_of
+
     hardware = hardware_of(plan, Findings())
-    if plan.target.scheduler == "local" and plan.gpus.number != 0:
-        hardware = hardware._replace(driver=hardware.driver or local_driver())
+    hardware = hardware._replace(driver=hardware.driver or driver)
     if not any(hardware):
         return
     try:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -31,6 +30,8 @@ def login_for(image: ImageRef, folder: str) -> dict[str, str]:
 @contextmanager
 def workspace() -> Iterator[str]:
     """A private folder that the compute nodes see too."""
+    import tempfile
+
     try:
         os.makedirs(records.state_folder(), mode=0o700, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix="tmp.", dir=records.state_folder()) as folder:

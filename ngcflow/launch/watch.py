@@ -73,7 +73,7 @@ def _job(record: Record, survey: Survey) -> Job:
         scheduler_id=scheduler_id,
         folder=record.folder,
         copies=tuple(copies) if copies[0].index is not None else (),
-        usage=sighting.usage,
+        usage=sighting.usage if whole["state"] == "running" else {},
     )
 
 

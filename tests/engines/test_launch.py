@@ -164,6 +164,9 @@ def test_a_pod_that_cannot_start_is_pending_with_the_reason(ngc):
     assert ngc.await_job(for_gpus, lambda job: "enough free GPUs" in str(job["reason"]))["state"] == "pending"
     job = ngc.await_job(for_image, lambda job: job["stuck"])
     assert (job["state"], job["reason"][:26]) == ("pending", "its image cannot be pulled")
+    refused = ngc.workload(command="true", code="seen", kubernetes={"patch": {"spec": {"nonsense": 1}}})
+    assert "would not take the job" in ngc("run", refused, code=125).stderr
+    assert len(ngc.jobs()) == 2
     assert "has no key TOKEN" in ngc("run", ngc.workload(command="true", secrets=["TOKEN"]), code=125).stderr
 
 

@@ -26,6 +26,8 @@ class Submission(NamedTuple):
     """Jobs of the same scheduler that have not ended, and must succeed first."""
     attached: bool = False
     """On this machine, the job writes to our own stdout and stderr too."""
+    waits: bool = False
+    """ngcflow may have to wait for another job before it submits this one."""
 
 
 class Sighting(NamedTuple):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -12,9 +13,10 @@ from ngcflow.errors import InputError, Problem, fault
 from ngcflow.launch.backends import Rejected, Sighting, Submission, Survey, refusal, silence_of
 from ngcflow.launch.backends._kubernetes_states import Object, copies_of, index_of
 from ngcflow.launch.records import Record
-from ngcflow.processes import Background, Done, run
+from ngcflow.processes import NOT_FOUND, Background, Done, run
 
 INSTANCE = "app.kubernetes.io/instance"
+_NO_VERDICT = r"(?i)time.?out|timed out|deadline|did not answer|EOF|connection reset|InternalError|^$"
 _OURS = "app.kubernetes.io/managed-by=ngcflow"
 
 
@@ -31,21 +33,31 @@ def _ask(place: Mapping[str, str], *arguments: str, stdin: bytes = b"") -> Done:
 
 
 def dry_run(submission: Submission) -> Mapping[str, str]:
-    plan, text = submission.plan, submission.artifact.text.encode()
-    context = Background(lambda: run(["kubectl", "config", "current-context"]))
+    """The submission gets the same verdict at once, so a dry run is made only if a wait lies between them."""
+    from ngcflow.render.kubernetes.objects import object_name
+
     secrets = Background(lambda: _check_secrets(submission))
-    template = "--output=jsonpath={.metadata.namespace} {.metadata.name}{'\\n'}"
-    done = _ask({}, "create", "--dry-run=server", "--validate=strict", template, "--filename=-", stdin=text)
-    if done.code:
-        raise refusal("Kubernetes would not take the job", done, "Nothing was submitted.", Rejected)
+    if submission.waits:
+        done = _ask(
+            {},
+            "create",
+            "--dry-run=server",
+            "--validate=strict",
+            "--filename=-",
+            stdin=submission.artifact.text.encode(),
+        )
+        if done.code:
+            raise refusal("Kubernetes would not take the job", done, "Nothing was submitted.", Rejected)
+    template = "--output=jsonpath={.contexts[0].context.namespace} {.current-context}"
+    done = run(["kubectl", "config", "view", "--minify", template])
+    if done.code == NOT_FOUND:
+        raise refusal("Kubernetes cannot be asked", done, kind=Rejected)
     secrets.result()
-    namespace, name = done.stdout.decode().split()[-2:]
-    return {
-        "context": context.result().stdout.decode().strip(),
-        "namespace": namespace,
-        "name": name,
-        "kind": plan.target.runtime,
-    }
+    # Inside a pod there is no configuration, and kubectl's own defaults hold.
+    usual, _, context = done.stdout.decode().strip("\n").partition(" ")
+    plan = submission.plan
+    namespace = plan.blocks["kubernetes"].get("namespace") or usual or ("default" if context else "")
+    return {"context": context, "namespace": namespace, "name": object_name(plan)}
 
 
 def _check_secrets(submission: Submission) -> None:
@@ -69,14 +81,14 @@ def _check_secrets(submission: Submission) -> None:
 
 def submit(record: Record, submission: Submission) -> Record:
     # Not apply, which would keep a second copy of the code in an annotation.
-    done = _ask(record.place, "create", "--validate=false", f"--filename={record.path(record.artifact)}")
-    if done.code and b"Error from server" in done.stderr and b"Timeout" not in done.stderr:
-        _delete(record)
-        raise refusal("the job was refused", done, kind=Rejected)
+    done = _ask(record.place, "create", "--validate=strict", f"--filename={record.path(record.artifact)}")
+    if done.code and re.search(_NO_VERDICT, done.stderr.decode(errors="replace")):
+        remedy = f"Before you submit it again, look:  ngcflow status {record.id}"
+        raise refusal("kubectl gave no verdict", done, remedy)
     if done.code:
-        raise refusal(
-            "kubectl gave no verdict", done, f"Before you submit it again, look:  ngcflow status {record.id}"
-        )
+        if done.stdout:
+            _delete(record)
+        raise refusal("Kubernetes would not take the job", done, "Nothing was submitted.", Rejected)
     return record._replace(scheduler_id=record.place["name"])
 
 
