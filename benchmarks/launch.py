@@ -20,7 +20,7 @@ from tests.engines.conftest import Bench
 from tests.engines.drivers import as_caller, output_of
 from tests.engines.launcher import NGCFLOW, Launcher
 
-ROUNDS = 9
+ROUNDS = 11
 MOST_ADDED = 0.4
 JOBS = 500
 # For a scheduler, the time until the job is handed over. The wait for its start is not ngcflow's.
@@ -89,7 +89,10 @@ def time_status(start_up):
 def main():
     python, ngc = str(Path(NGCFLOW).with_name("python")), Launcher(Bench("docker"))
     start_up = statistics.median(seconds(ngc, python, "-c", "import click, yaml") for _ in range(ROUNDS))
-    print(f"start-up {start_up:.2f} s")
+    floor = statistics.median(
+        seconds(ngc, python, "-c", "import click, yaml, requests") for _ in range(ROUNDS)
+    )
+    print(f"start-up {start_up:.2f} s, and with requests {floor:.2f} s")
     held = [time_run(engine, asks, start_up) for asks in (False, True) for engine in BY_HAND] + [
         time_status(start_up)
     ]

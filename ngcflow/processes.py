@@ -65,7 +65,7 @@ def attend(argv: Sequence[str], *, env: Mapping[str, str] | None = None, interac
         child.send_signal(number)
 
     is_main = threading.current_thread() is threading.main_thread()
-    before = signal.signal(signal.SIGTERM, pass_on) if is_main else None
+    before = {number: signal.signal(number, pass_on) for number in (signal.SIGTERM, signal.SIGHUP) if is_main}
     interrupted = False
     try:
         while child.returncode is None:
@@ -74,8 +74,8 @@ def attend(argv: Sequence[str], *, env: Mapping[str, str] | None = None, interac
             except KeyboardInterrupt:  # The terminal has told the program too, which is left to tidy up.
                 interrupted = True
     finally:
-        if is_main:
-            signal.signal(signal.SIGTERM, before)
+        for number, handler in before.items():
+            signal.signal(number, handler)
     if interrupted and not interactive:
         raise KeyboardInterrupt
     return child.returncode if child.returncode >= 0 else 128 - child.returncode

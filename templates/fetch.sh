@@ -10,8 +10,8 @@ if [[ {{needed}} ]]; then
     {{pull}} >&2 || exit 125
     printf '{"version": 1, "source": "%s", "pulled": %s}\n' {{source}} "$(date +%s)" >"$partial/origin"
     chmod {{mode}} "$partial/image" "$partial/origin"{{why}}
-    mv -f "$partial/origin" "$image.json"
-    mv -f "$partial/image" "$image"
+    mv -f "$partial/origin" "$image.json" || true
+    mv -f "$partial/image" "$image" || [[ -e $image ]]
   ) 9>"$image.$UID.lock"
 fi
 touch -ac "$image" 2>/dev/null || true # marks it as in use

@@ -31,8 +31,8 @@ if [[ ! -e $image ]]; then
     apptainer pull "$partial/image" docker://nvcr.io/nvidia/pytorch:25.06-py3 >&2 || exit 125
     printf '{"version": 1, "source": "%s", "pulled": %s}\n' nvcr.io/nvidia/pytorch:25.06-py3 "$(date +%s)" >"$partial/origin"
     chmod go= "$partial/image" "$partial/origin" # it may have needed your key
-    mv -f "$partial/origin" "$image.json"
-    mv -f "$partial/image" "$image"
+    mv -f "$partial/origin" "$image.json" || true
+    mv -f "$partial/image" "$image" || [[ -e $image ]]
   ) 9>"$image.$UID.lock"
 fi
 touch -ac "$image" 2>/dev/null || true # marks it as in use

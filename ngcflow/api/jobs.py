@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
 from typing import BinaryIO
 
-from ngcflow.errors import Problem, Unreachable
-from ngcflow.launch import following, records, watch
+from ngcflow.errors import Inconclusive, Problem, Unreachable
+from ngcflow.launch import following, records, watch, workspace
 from ngcflow.launch.backends import backend_of
 from ngcflow.launch.events import mark_cancelled
 from ngcflow.launch.listener import Listener
@@ -25,6 +26,7 @@ def _find(job: Job | str) -> tuple[records.Record, int | None]:
 
 def list_jobs(jobs: Iterable[Job | str] | Job | str | None = None, *, usage: bool = False) -> list[Job]:
     """How jobs stand now: those named, by id, name or `last`; or all, oldest first."""
+    workspace.sweep()
     if jobs is None:
         return watch.observe(records.load_all(), usage=usage)
     found = [_find(job) for job in ([jobs] if isinstance(jobs, str | Job) else jobs)]
@@ -73,6 +75,10 @@ def cancel_job(job: Job | str) -> bool:
     job = following.only_copy(watch.observe([record])[0], index)
     if job.state == "unknown" and (watch.is_in_doubt(job) or not record.scheduler):
         raise Unreachable(Problem(f"job {job.id} was not cancelled: {job.reason}.", "Try again later."))
+    is_foreign = record.scheduler in ("slurm", "pbs") and record.host not in ("", os.uname().nodename)
+    if job.state == "unknown" and job.ended is None and is_foreign:
+        message = f"the scheduler here does not know job {job.id}, which was submitted from {record.host}."
+        raise Inconclusive(Problem(message, "If that is another cluster, cancel it there."))
     record = record._replace(scheduler_id=job.scheduler_id)
     is_active = job.state in ACTIVE or (
         job.state == "unknown" and record.scheduler == "local" and bool(record.host)

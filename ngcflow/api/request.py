@@ -120,7 +120,9 @@ class Launch:
         place = self.check(dry_run=True)
         plan = self.submission.plan
         starting.check_queue_limit(plan)
-        earlier = starting.to_wait_for(after, plan, self.listener, may_wait=attached)
+        names = [job.id for job in starting.to_wait_for(after, plan, self.listener, may_wait=attached)]
         job_pulls = self.provide(job_may_pull=True) is None and cache.uses_files(plan)
+        # Again, as one may have ended during the pull, and the scheduler may have forgotten it.
+        earlier = starting.to_wait_for(names, plan, self.listener, may_wait=attached)
         submission = self.submission._replace(after=earlier, attached=attached)
         return starting.start(submission, self.site, place, job_pulls=job_pulls)

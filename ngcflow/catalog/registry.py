@@ -29,10 +29,11 @@ class Registry:
         login_host = DOCKER_HUB if image.registry == DOCKER_HUB else self._host
         self._auth = Authoriser(transport, base, login_host, image.repository)
         self.notes = self._auth.notes
+        self._has_answered = False
 
     @property
     def was_anonymous(self) -> bool:
-        return self._auth.login is None or self._auth.anonymous
+        return self._has_answered and (self._auth.login is None or self._auth.anonymous)
 
     def tags(self) -> list[str]:
         """In the registry's order. No page size is asked for, as nvcr.io may not know of any."""
@@ -119,6 +120,7 @@ class Registry:
     def _accepted(self, reply: Reply) -> Reply:
         if reply.status != 200:
             raise refusals.explain(reply, self._image, self._host, self._auth.login)
+        self._has_answered = True
         return reply
 
     def _malformed(self, what: str) -> ServiceError:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 
 from ngcflow.launch import records
@@ -87,8 +87,19 @@ def follow(
             nap = _LOG_PAUSE if had_output else min(nap * 1.05, _LONGEST_LOG_PAUSE)
             time.sleep(nap)
         if write and job.state not in ACTIVE:
+            if job.started and record.scheduler in ("slurm", "pbs") and record.log == "log":
+                _await_log(record)
             logs.finish(job)
     return job
+
+
+def _await_log(record: Record) -> None:
+    """NFS remembers for a while that a file was missing. Listing its folder makes it look again."""
+    with suppress(OSError):
+        for _ in range(_NFS_SECONDS // 4):
+            if any(name.startswith("log") for name in os.listdir(record.folder)):
+                return
+            time.sleep(1)
 
 
 def _news(job: Job, record: Record) -> str:

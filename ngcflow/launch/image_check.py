@@ -25,6 +25,8 @@ class Checked(NamedTuple):
     is_here: bool = False
     """The local engine is known to have it."""
     is_reachable: bool = True
+    is_current: bool = False
+    """The digest is what the registry has under the tag."""
 
 
 def check_image(plan: Plan, image: ImageRef, listener: Listener, *, force: bool, offline: bool) -> Checked:
@@ -75,7 +77,8 @@ def check_image(plan: Plan, image: ImageRef, listener: Listener, *, force: bool,
         return Checked(image, is_here=True)
     _check_fit(plan, pinned, repository, listener, force)
     listener.note(*repository.notes)
-    return Checked(pinned, repository.was_anonymous, f"{pinned.name}@{pinned.digest}" in (digests or ()))
+    is_here, is_fresh = f"{pinned.name}@{pinned.digest}" in (digests or ()), not sources.fell_back
+    return Checked(pinned, repository.was_anonymous, is_here, is_fresh, is_fresh and not image.digest)
 
 
 def _check_fit(plan: Plan, image: ImageRef, repository: Repository, listener: Listener, force: bool) -> None:

@@ -5,8 +5,6 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from ngcflow.errors import InputError, Problem, ServiceError, fault
 from ngcflow.image.reference import ImageRef
@@ -14,8 +12,10 @@ from ngcflow.launch import cache, local_images, records
 from ngcflow.launch.image_check import Checked
 from ngcflow.launch.listener import Listener
 from ngcflow.launch.secrets import login_files, without_secrets
+from ngcflow.launch.workspace import workspace
 from ngcflow.processes import attend
 from ngcflow.render.pull import NO_TOOL, Fetch, machine_of, render_pull
+from ngcflow.render.shell import user_options
 from ngcflow.workload.plan import Plan
 
 
@@ -25,22 +25,6 @@ def login_for(image: ImageRef, folder: str) -> dict[str, str]:
 
     login = find_login(image.registry)
     return login_files(login, image.registry, folder) if login and login.user != IDENTITY_TOKEN else {}
-
-
-@contextmanager
-def workspace() -> Iterator[str]:
-    """A private folder that the compute nodes see too."""
-    import tempfile
-
-    try:
-        os.makedirs(records.state_folder(), mode=0o700, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix="tmp.", dir=records.state_folder()) as folder:
-            yield folder
-    except OSError as error:
-        message = f"cannot write there: {error.strerror}."
-        raise InputError(
-            Problem(message, "Make room, or set XDG_STATE_HOME.", records.state_folder())
-        ) from None
 
 
 def provide(plan: Plan, checked: Checked, listener: Listener, *, job_may_pull: bool) -> str | None:
@@ -59,7 +43,7 @@ def provide(plan: Plan, checked: Checked, listener: Listener, *, job_may_pull: b
     if not cache.uses_files(plan):
         return None
     path = cache.lookup(plan, image) or _into_cache(plan, checked, listener, job_may_pull)
-    if path:
+    if path and checked.is_current:
         cache.link_tag(path, plan, image)
     return path
 
@@ -124,6 +108,11 @@ def _on_a_node(plan: Plan) -> list[str]:
     limit = min(plan.site.settings.get("max_time", 3600), 3600) // 60 or 1
     if plan.target.scheduler == "slurm":
         named = [f"--{key}={settings[key]}" for key in ("partition", "account", "qos") if key in settings]
+        for group in user_options(settings.get("options", ())):
+            if re.match(
+                r"--(constraint|reservation|clusters|partition|account|qos)\b|-[CMpAq]", str(group.words[0])
+            ):
+                named += map(str, group.words)
         return [
             "srun",
             "--job-name=ngcflow-pull",

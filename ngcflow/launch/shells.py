@@ -12,10 +12,10 @@ from dataclasses import replace
 from ngcflow.errors import fault
 from ngcflow.launch import records
 from ngcflow.launch.backends import Submission, _batch
-from ngcflow.launch.pulling import workspace
 from ngcflow.launch.records import Record
 from ngcflow.launch.secrets import secret_files, secret_value, without_secrets
 from ngcflow.launch.states import Job
+from ngcflow.launch.workspace import workspace
 from ngcflow.processes import attend, run
 from ngcflow.workload.workload import Workload
 
@@ -56,7 +56,10 @@ def run_script(submission: Submission, beside: Job | None = None) -> int:
                 }
                 env |= {"SLURM_JOB_NODELIST": beside.node or ""}
             else:
-                command = ["salloc", *_allocation_flags(text), *command]
+                begun = os.path.join(folder, "begun")
+                marked = ["sh", "-c", ': >"$0"; exec "$@"', begun, *command]
+                code = attend(["salloc", *_allocation_flags(text), *marked], env=env, interactive=True)
+                return code if os.path.exists(begun) else 125
         return attend(command, env=env, interactive=True)
 
 

@@ -11,7 +11,7 @@ State = Literal["pending", "running", "succeeded", "failed", "cancelled", "timeo
 ENDED = ("succeeded", "failed", "cancelled", "timeout")
 ACTIVE = ("pending", "running")
 # An array is in the first of these states that one of its copies is in.
-_PRECEDENCE = ("running", "pending", "failed", "timeout", "unknown", "cancelled", "succeeded")
+_PRECEDENCE = ("running", "pending", "unknown", "failed", "timeout", "cancelled", "succeeded")
 
 
 @dataclass(frozen=True)

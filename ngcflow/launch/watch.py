@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import time
 from collections import defaultdict
@@ -111,5 +112,5 @@ def _copy(record: Record, index: int | None, sighting: Sighting, silence: str | 
         reason = _ON_ITS_WAY if is_young else "its submission was cut short"
         return replace(unknown, reason=f"{reason}; the scheduler does not have it"), not is_young
     where = "its processes are gone" if record.scheduler == "local" else "the scheduler no longer knows it"
-    # It may belong to another cluster that shares this home.
-    return replace(unknown, reason=f"{where}, and it recorded no end"), False
+    # From another machine, it may belong to another cluster that shares this home.
+    return replace(unknown, reason=f"{where}, and it recorded no end"), record.host == os.uname().nodename

@@ -49,7 +49,7 @@ def test_a_killed_pull_leaves_nothing_that_is_used(ngc):
     ngc.await_file("stalled")
     os.killpg(process.pid, signal.SIGKILL)
     process.communicate()
-    assert cached(ngc) == []
+    assert (cached(ngc), ngc.jobs(), list(ngc.folder.glob("state/ngcflow/tmp.*"))) == ([], [], [])
     ngc("run", ngc.workload(command=["probe"]))
     assert (len(ngc.bench.records()), list(ngc.cache.glob("*.part.*"))) == (1, [])
 

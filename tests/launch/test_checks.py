@@ -1,5 +1,6 @@
 import json
 import re
+import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -123,3 +124,33 @@ def test_retries_in_each_schedulers_terms():
     assert objects(retries=2)["Job"]["spec"]["backoffLimit"] == 2
     assert "not applied" in render("docker", retries=2).notes[0].message
     assert faults("pyxis", retries=1, time="5m", slurm={"warning": "5m"})[0].field == "slurm.warning"
+
+
+@pytest.mark.parametrize(
+    ("output", "errors", "kept"),
+    [
+        ("", "Invalid account", 0),
+        ("", "Unable to contact slurm controller (receive failure)", 1),
+        ("41\n", "x", 1),
+    ],
+)
+def test_only_a_plain_refusal_drops_the_record(slurm, tools, output, errors, kept):
+    tools.add("sbatch", output, 1, errors)
+    script = (tools.folder / "sbatch").read_text()
+    write(tools.folder / "sbatch", script.replace("\n", '\n[ "$1" != --test-only ] || exit 0\n', 1))
+    slurm("--image", f"{APP}:1", "--offline")
+    assert len(ngcflow.list_jobs()) == kept
+
+
+@pytest.mark.parametrize(
+    ("shown", "ending"), [("PreemptTime=None", "exit"), ("PreemptTime=2026-01-01", "requeued")]
+)
+def test_a_job_that_checkpoints_in_its_grace_time_has_not_succeeded(tools, monkeypatch, shown, ending):
+    tools.add("srun")
+    tools.add("scontrol", f"JobId=7 Restarts=0 {shown}")
+    write("record/secrets/TOKEN", "x")
+    for name, value in {"NGCFLOW_RECORD": "record", "SLURM_JOB_ID": "7"}.items():
+        monkeypatch.setenv(name, value)
+    done = subprocess.run(["bash"], input=render("pyxis", job_id="a", image="x.sqsh").text, text=True)
+    assert Path("record/events").read_text().split()[-1] == ending
+    assert (done.returncode != 0, Path("record/secrets").exists()) == (ending != "exit",) * 2

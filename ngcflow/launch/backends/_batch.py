@@ -17,7 +17,10 @@ from ngcflow.processes import TIMED_OUT, Done, run
 # The submitting tool writes its answer here itself, so the answer outlives a killed ngcflow.
 ANSWER = "submitted"
 SUBMIT_SECONDS = 120
-_NO_VERDICT = r"(?i)timed out|time.?out|socket|zero bytes|end of file|connection reset|pbs_errno=15031"
+_NO_VERDICT = (
+    r"(?i)time.?out|timed out|socket|zero bytes|end of file|connection reset|(receive|shutdown) failure"
+    r"|unexpected message|protocol|15031"
+)
 
 
 def user_name() -> str:
@@ -33,7 +36,7 @@ def directives(text: str, marker: str) -> list[str]:
 
 
 def hand_in(record: Record, argv: Sequence[str], env: Mapping[str, str]) -> None:
-    """In a session of its own, where Ctrl-C cannot leave it half done."""
+    """In a session of its own, which outlasts a closed terminal."""
     try:
         with open(record.path(ANSWER), "wb") as answer:
             # Room is claimed first, or a full disk would lose the answer.
@@ -44,7 +47,10 @@ def hand_in(record: Record, argv: Sequence[str], env: Mapping[str, str]) -> None
         raise Rejected(
             Problem(f"cannot write {error.filename or record.folder}: {error.strerror}.")
         ) from None
-    if done.code == 0:
+    except KeyboardInterrupt:
+        done = Done(TIMED_OUT, stderr=b"it was interrupted")
+    # A site's wrapper may print an id and then fail.
+    if done.code == 0 or re.search(r"(?m)^\d+([;.[]\S*)?$", record.read(ANSWER)):
         return
     if (
         done.code == TIMED_OUT

@@ -16,7 +16,7 @@ from ngcflow.launch.records import Record
 from ngcflow.processes import NOT_FOUND, Background, Done, run
 
 INSTANCE = "app.kubernetes.io/instance"
-_NO_VERDICT = r"(?i)time.?out|timed out|deadline|did not answer|EOF|connection reset|InternalError|^$"
+_NO_VERDICT = r"(?i)time.?out|timed out|deadline|did not answer|EOF|connection (reset|lost)|InternalError|^$"
 _OURS = "app.kubernetes.io/managed-by=ngcflow"
 
 

@@ -85,7 +85,10 @@ def survey(records: Sequence[Record], *, usage: bool) -> Survey:
     records = list(map(_with_answer, records))
     ids = [record.scheduler_id for record in records if record.scheduler_id]
     if len(ids) < len(records):
-        ids += _batch.lines_of(run(["qselect", "-u", _batch.user_name()], timeout=_PATIENCE))
+        selected = run(["qselect", "-u", _batch.user_name()], timeout=_PATIENCE)
+        if selected.code:
+            return Survey({}, silence_of("PBS", selected))
+        ids += filter(None, _batch.lines_of(selected))
     done = _qstat(list(dict.fromkeys(ids)), history=True)
     if re.search(rb"(?i)not configured to maintain job history|job_history_enable", done.stderr):
         done = _qstat(ids, history=False)

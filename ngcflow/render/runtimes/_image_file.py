@@ -79,12 +79,11 @@ def cached(job: Job, fetch: Fetch, *, with_login: bool = True) -> list[str]:
         mode="644" if fetch.public else "go=",
         why="" if fetch.public else " # it may have needed your key",
     )
-    return [
-        "# The image is pulled once, and kept.",
-        shell.assignment("image", path),
-        *(_trust(job.plan) if cache else []),
-        *filter(None, steps),
-    ]
+    *steps, mark = filter(None, steps)
+    if cache:
+        twice = "for _ in 1 2; do # again, as another user's file may have come in the meantime"
+        steps = [twice, *(f"  {line}" for line in (*_trust(job.plan), *steps)), "done"]
+    return ["# The image is pulled once, and kept.", shell.assignment("image", path), *steps, mark]
 
 
 def _trust(plan: Plan) -> list[str]:

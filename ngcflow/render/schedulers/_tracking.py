@@ -23,10 +23,10 @@ def attended(job: Job, body: list[str], native_id: str, index: str) -> list[str]
         traps = "trap 'near_limit; waiting=yes' USR1"
         after = ["[[ $ending != timeout ]] || status=124 # however well it stopped, its work is not done"]
     lines = [*templates.lines("attend", job=native_id, traps=traps), *after]
-    if plan.is_tracked:
-        lines += _last_notes(job, native_id)
-    else:
-        lines = lines[1:]
+    lines = [*lines, *_last_notes(job, native_id)] if plan.is_tracked else lines[1:]
+    lines.append(
+        "[[ $ending == exit ]] || ((status)) || status=143 # so that no job that waits for it starts"
+    )
     return paragraphs(function("job", body), before, [*lines, f'{_steps.BEFORE_LOGOUT}exit "$status"'])
 
 
