@@ -212,7 +212,7 @@ def test_the_scripts_own_variables_are_all_reserved():
         r"(?:^\s*(?:local |for |mapfile -t |(?:IFS= )?read -r -d '' )?|read -ra )([a-z_]+)(?:\+?=| in | <)"
     )
     used = {name for item in varied_scripts() for name in re.findall(assignment, item.text, re.MULTILINE)}
-    assert used - SCRIPT_VARIABLES - {"cat", "case"} == set()
+    assert used - SCRIPT_VARIABLES - {"cat", "case", "_"} == set()
 
 
 @needs_bash
