@@ -115,14 +115,15 @@ def on(*engines):
 LOCAL = ("docker", "podman", "enroot", "apptainer")
 CLUSTERS = ("pyxis", "slurm-apptainer", "pbs")
 SCRIPTS = (*LOCAL, *CLUSTERS)
-TARGETS = (*SCRIPTS, "pod", "k8s")
-OTHER_PAIRS = tuple(name for name in ENGINES if name not in TARGETS)
+# A Pod has the spec of a Job's pods, so only the tests in which they may differ add it.
+TARGETS = (*SCRIPTS, "k8s")
+OTHER_PAIRS = tuple(name for name in ENGINES if name not in (*TARGETS, "pod"))
 
 
 @pytest.fixture
-def ngc(bench):
+def ngc(bench, request):
     from tests.engines.launcher import Launcher
 
-    launcher = Launcher(bench)
+    launcher = Launcher(bench, own_cache=request.module.__name__.endswith("test_pull"))
     yield launcher
     launcher.clean_up()

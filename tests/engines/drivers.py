@@ -41,10 +41,13 @@ def output_of(*command, folder="/", env=None):
 
 def until(condition, what):
     deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
+    while True:
+        asked = time.monotonic()
+        if result := condition():
+            return result
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.1)
-    return result
+        # A condition that starts a program would otherwise take a core from the jobs that it waits for.
+        time.sleep(min(max(0.1, 4 * (time.monotonic() - asked)), 2))
 
 
 class Result(NamedTuple):

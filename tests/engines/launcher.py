@@ -11,7 +11,7 @@ import yaml
 
 from ngcflow.workload.kinds import merge
 from tests.engines.conftest import REGISTRY
-from tests.engines.drivers import ENGINES, PATIENCE, as_caller, until
+from tests.engines.drivers import CALLER, ENGINES, PATIENCE, as_caller, until
 
 NGCFLOW = os.environ["LAB_NGCFLOW"]
 # A test run that was started in the background would pass on its deafness to Ctrl-C.
@@ -23,14 +23,15 @@ WAITING = (
 
 
 class Launcher:
-    def __init__(self, bench):
+    def __init__(self, bench, *, own_cache=False):
         self.bench, self.folder, self.seen = bench, bench.folder, bench.seen
-        self.cache = self.folder / "cache/ngcflow/images"
+        cache = self.folder / "cache" if own_cache else Path(CALLER.pw_dir, ".cache")
+        self.cache = cache / "ngcflow/images"
         self.env = {
             "XDG_STATE_HOME": str(self.folder / "state"),
             "NGCFLOW_SITE": str(self.folder / "site.yaml"),
         }
-        self.env["XDG_CACHE_HOME"] = str(self.folder / "cache")
+        self.env["XDG_CACHE_HOME"] = str(cache)
         self.site()
 
     def site(self, **fields):

@@ -20,7 +20,7 @@ EXPECTED = (
 )
 
 
-@on(*TARGETS, *OTHER_PAIRS)
+@on(*TARGETS, "pod", *OTHER_PAIRS)
 def test_arguments_and_variables_arrive_byte_for_byte(bench):
     env = {**awkward.ENV, "REPLACED": "ours", "EMPTIED": "", "lower_case": "x", "image": "not the script's"}
     host = {**HOST_VARIABLES, "no_proxy": "127.0.0.1"}
@@ -82,7 +82,7 @@ def test_an_entrypoint_that_is_the_program_gets_the_command_unchanged(bench):
     assert (seen.argv, seen.cwd, seen.env["QUOTED"]) == (["--flag", "a b"], "/opt", '"x"')
 
 
-@on(*TARGETS)
+@on(*TARGETS, "pod")
 def test_mounts_code_output_and_home(bench):
     for name in ("code", "data", "data/inner", "nested", "same"):
         (bench.mkdir(name) / "marker").write_text(f"{name}\n")
@@ -173,7 +173,7 @@ def test_root(bench):
     assert bench.record().uid == 0
 
 
-@on(*TARGETS)
+@on(*TARGETS, "pod")
 def test_the_exit_code_is_exact(bench):
     assert bench.start({"command": ["sh", "-c", "exit 42"], "output": "out"}).wait().code == 42
 
@@ -203,7 +203,7 @@ def stop(bench, workload, processes=1):
     assert len(list(bench.seen.glob("stopped.*"))) == processes, result.log
 
 
-@on(*TARGETS, "slurm-docker")
+@on(*TARGETS, "pod", "slurm-docker")
 def test_sigterm_reaches_a_list_command_and_it_has_time_to_act(bench):
     stop(bench, {"command": ["bash", "/seen/handler"]})
 

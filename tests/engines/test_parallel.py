@@ -97,7 +97,7 @@ def test_a_command_may_run_its_own_mpiexec(bench):
     assert len(re.findall(r"rank \d of 2, RANK=unset, sum 1", log)) == 2, log
 
 
-@on(*(target for target in TARGETS if target != "pod"))
+@on(*TARGETS)
 def test_the_copies_of_an_array_are_independent(bench):
     command = 'probe; echo "copy $NGCFLOW_INDEX"; [ "$NGCFLOW_INDEX" != 3 ]'
     result = bench.start({"array": "3-7:2%2", "output": "out", "command": command}).wait()
