@@ -127,10 +127,14 @@ def test_bash_completes(line, expected):
 
 
 def test_render_and_ref_load_no_heavy_library():
+    def loaded_by(*arguments):
+        imports = run_process("-X", "importtime", *arguments).stderr.decode()
+        return {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+
+    unavoidable = loaded_by("-c", "import click")  # On Python 3.10, that includes subprocess.
     for arguments in (["render", "dgx2-resnet", "--site", "dgx2"], ["ref", IMAGE]):
-        imports = run_process("-X", "importtime", "-m", "ngcflow", *arguments).stderr.decode()
-        loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
-        assert "click" in loaded
+        loaded = loaded_by("-m", "ngcflow", *arguments) - unavoidable
+        assert "ngcflow.cli.root" in loaded
         assert not loaded & {"rich", "requests", "docker", "pathspec", "socket", "subprocess"}
 
 
