@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -9,6 +10,11 @@ from dataclasses import dataclass
 def printable(text: str) -> str:
     """Escape what a terminal would obey or hide, line breaks included."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def short_digests(text: str) -> str:
+    """With each digest cut to the twelve digits that people compare."""
+    return re.sub(r"(@sha256:\w{12})\w+", r"\1", text)
 
 
 def closest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> str | None:

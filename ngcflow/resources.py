@@ -1,4 +1,4 @@
-"""The data folders that ship with the package."""
+"""The data folders that ship with the package, and the user's own folders."""
 
 import os
 
@@ -14,3 +14,9 @@ def path(folder: str, *names: str) -> str:
 def read(folder: str, *names: str) -> str:
     with open(path(folder, *names), encoding="utf-8") as file:
         return file.read()
+
+
+def xdg_folder(variable: str, default: str) -> str:
+    """A relative value is ignored, as it would mean the current folder."""
+    root = os.environ.get(variable, "")
+    return root if os.path.isabs(root) else os.path.expanduser(default)

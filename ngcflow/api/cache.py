@@ -5,28 +5,22 @@ from __future__ import annotations
 import time
 from contextlib import suppress
 
-from ngcflow.api.hardware import site_of
+from ngcflow.api.hardware import in_its_partition
 from ngcflow.errors import InvalidImage
 from ngcflow.image.parse import parse
 from ngcflow.launch import cache, records, watch
 from ngcflow.launch.cache import CachedImage
 from ngcflow.launch.states import ACTIVE
 from ngcflow.workload.site import Site
-from ngcflow.workload.targets import partition_of
 from ngcflow.workload.units import parse_duration
 from ngcflow.workload.workload import Source
 
 __all__ = ["CachedImage", "list_cache", "prune_cache"]
 
 
-def _site(site: Site | Source | None) -> Site:
-    loaded = site_of(site)
-    return loaded.on(partition_of(loaded))
-
-
 def list_cache(site: Site | Source | None = None) -> list[CachedImage]:
     """The files in the site's image_cache and in the caller's own cache."""
-    return cache.entries(_site(site))
+    return cache.entries(in_its_partition(site))
 
 
 def prune_cache(
@@ -39,7 +33,7 @@ def prune_cache(
             needed += (
                 [parse(job.image)] if job.image and (job.state in ACTIVE or watch.is_in_doubt(job)) else []
             )
-    unused = cache.unused(_site(site), since, needed)
+    unused = cache.unused(in_its_partition(site), since, needed)
     for image in [] if dry_run else unused:
         cache.remove(image)
     return unused

@@ -16,11 +16,15 @@ def site_of(site: Site | Source | None) -> Site:
     return NO_SITE if site is None else site if isinstance(site, Site) else load_site(site)
 
 
+def in_its_partition(site: Site | Source | None) -> Site:
+    loaded = site_of(site)
+    return loaded.on(partition_of(loaded))
+
+
 def hardware_of(
     driver: str | None, gpu: str | None, arch: str | None, site: Site | Source | None
 ) -> Hardware:
-    loaded = site_of(site)
-    loaded = loaded.on(partition_of(loaded))
+    loaded = in_its_partition(site)
     if gpu is None and "gpu" in loaded.settings:
         try:
             parse_gpu(loaded.settings["gpu"])

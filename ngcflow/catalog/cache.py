@@ -9,6 +9,8 @@ import time
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from ngcflow.resources import xdg_folder
+
 FORMAT = 1
 
 
@@ -22,8 +24,7 @@ class Cached(NamedTuple):
 
 
 def _path(key: str) -> str:
-    root = os.environ.get("XDG_CACHE_HOME", "")
-    root = root if os.path.isabs(root) else os.path.expanduser("~/.cache")
+    root = xdg_folder("XDG_CACHE_HOME", "~/.cache")
     return os.path.join(root, "ngcflow", "catalog", _checksum(key) + ".json")
 
 

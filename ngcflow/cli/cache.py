@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import re
 
 import click
 
 from ngcflow.api import cache as api
 from ngcflow.cli.options import site_option
 from ngcflow.cli.output import json_option, print_columns, print_json, size_text
+from ngcflow.errors import short_digests
 
 
 @click.group(short_help="List or prune the image cache.")
@@ -66,7 +66,7 @@ def _show(images: list[api.CachedImage], as_json: bool, verb: str) -> None:
 
 
 def _row(image: api.CachedImage) -> list[str]:
-    name = re.sub(r"(@sha256:\w{12})\w+", r"\1", image.source or os.path.basename(image.path))
+    name = short_digests(image.source or os.path.basename(image.path))
     kind = f"{image.path.rpartition('.')[2]}/{image.arch}"
     return [
         kind,

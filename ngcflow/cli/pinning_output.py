@@ -13,7 +13,7 @@ import click
 
 from ngcflow.api import pinning
 from ngcflow.cli.output import json_text, print_notes, print_text
-from ngcflow.errors import Problem, printable
+from ngcflow.errors import Problem, printable, short_digests
 
 _MOST_NAMED = 10
 
@@ -75,7 +75,7 @@ def show_rewrite(report: pinning.RewriteReport, *, as_json: bool, diff: bool, ve
 
 
 def _change(change: pinning.Change) -> str:
-    old, new = (re.sub(r"(@sha256:\w{12})\w+", r"\1", image) for image in (change.image, change.new_image))
+    old, new = (short_digests(image) for image in (change.image, change.new_image))
     version = new.rpartition("/")[2].partition(":")[2]
     by_hand = f"  Change it by hand: {printable(change.obstacle)}.\n" if change.obstacle else ""
     return printable(f"{change.path}:{change.line}: {old} -> {version}") + "\n" + by_hand

@@ -12,7 +12,7 @@ from ngcflow.launch import records
 from ngcflow.launch.listener import Listener
 from ngcflow.launch.logs import Write, logs_of
 from ngcflow.launch.records import Record
-from ngcflow.launch.states import ACTIVE, ENDED, Job
+from ngcflow.launch.states import ACTIVE, ENDED, Job, job_fields
 from ngcflow.launch.tunnels import ways_in
 from ngcflow.launch.watch import is_in_doubt, observe
 
@@ -48,9 +48,7 @@ def only_copy(job: Job, index: int | None) -> Job:
     copy = next((copy for copy in job.copies if copy.index == index), None)
     if copy is None:
         return job
-    return replace(
-        job, copies=(copy,), **{name: value for name, value in vars(copy).items() if name != "index"}
-    )
+    return replace(job, copies=(copy,), **job_fields(copy))
 
 
 def follow(

@@ -6,7 +6,7 @@ import os
 import re
 import sys
 
-from ngcflow.errors import InputError, Problem, ServiceError, fault
+from ngcflow.errors import InputError, Problem, ServiceError, fault, short_digests
 from ngcflow.image.reference import ImageRef
 from ngcflow.launch import cache, local_images, records
 from ngcflow.launch.image_check import Checked
@@ -14,7 +14,7 @@ from ngcflow.launch.listener import Listener
 from ngcflow.launch.secrets import login_files, without_secrets
 from ngcflow.launch.workspace import workspace
 from ngcflow.processes import attend
-from ngcflow.render.pull import NO_TOOL, Fetch, machine_of, render_pull
+from ngcflow.render.pull import NO_TOOL, Fetch, machine_of, render_pull, tool_of
 from ngcflow.render.shell import user_options
 from ngcflow.workload.plan import Plan
 
@@ -56,7 +56,7 @@ def from_docker(plan: Plan, image: ImageRef, name: str, listener: Listener) -> s
     if local_images.digests_of("docker", image) is None:
         raise fault(f"Docker has no image {name} on this machine.", "See what it has with:  docker images")
     listener.say(f"Converting {name} from Docker.")
-    path = _run_script(plan, Fetch(from_docker=name), {}, [])
+    path = _run_script(plan, Fetch(from_docker=name), [])
     if path is None:
         raise _no_tool(plan)
     return path
@@ -86,7 +86,7 @@ def _into_cache(plan: Plan, checked: Checked, listener: Listener, job_may_pull: 
     if scheduler == "local" or choice == "login" or (choice is None and not is_foreign):
         listener.say(f"Pulling {_short(checked.image)} into the cache.")
         fetch = Fetch(machine if is_foreign else None, checked.is_public)
-        if path := _run_script(plan, fetch, {} if checked.is_public else None, []):
+        if path := _run_script(plan, fetch, []):
             return path
         if scheduler == "local" or choice == "login":
             raise _no_tool(plan)
@@ -94,9 +94,7 @@ def _into_cache(plan: Plan, checked: Checked, listener: Listener, job_may_pull: 
         listener.note(Problem("the job will pull the image itself, on a compute node."))
         return None
     listener.say(f"Pulling {_short(checked.image)} on a compute node.")
-    path = _run_script(
-        plan, Fetch(None, checked.is_public), {} if checked.is_public else None, _on_a_node(plan)
-    )
+    path = _run_script(plan, Fetch(None, checked.is_public), _on_a_node(plan))
     if path is None:
         raise _no_tool(plan, "a compute node")
     return path
@@ -142,8 +140,8 @@ def _on_a_node(plan: Plan) -> list[str]:
     ]
 
 
-def _run_script(plan: Plan, fetch: Fetch, login: dict[str, str] | None, launcher: list[str]) -> str | None:
-    """None if the runtime is not there. A `login` of None is looked for."""
+def _run_script(plan: Plan, fetch: Fetch, launcher: list[str]) -> str | None:
+    """None if the runtime is not there."""
     image = plan.workload.image
     assert isinstance(image, ImageRef)
     env = without_secrets(plan)
@@ -153,7 +151,7 @@ def _run_script(plan: Plan, fetch: Fetch, login: dict[str, str] | None, launcher
         env = outside_any_job(plan)
     with workspace() as folder:
         script, answer = os.path.join(folder, "pull.sh"), os.path.join(folder, "path")
-        files = login_for(image, folder) if login is None else login
+        files = {} if fetch.public or fetch.from_docker else login_for(image, folder)
         records.write_private(folder, {**files, "pull.sh": render_pull(plan, fetch, folder)})
         command = ["bash", *["-l"] * bool(plan.setup), script]
         if launcher[:1] == ["qsub"]:
@@ -178,7 +176,7 @@ def _text(path: str) -> str:
 
 
 def _short(image: ImageRef) -> str:
-    return re.sub(r"(@sha256:\w{12})\w+", r"\1", str(image))
+    return short_digests(str(image))
 
 
 def _failed(image: ImageRef, code: int) -> ServiceError:
@@ -187,8 +185,7 @@ def _failed(image: ImageRef, code: int) -> ServiceError:
 
 
 def _no_tool(plan: Plan, where: str = "this machine") -> InputError:
-    tool = "apptainer" if plan.target.runtime == "apptainer" else "enroot"
     return fault(
-        f"{tool} is not on the PATH of {where}.",
+        f"{tool_of(plan)} is not on the PATH of {where}.",
         "Load its module in the site's setup, or change pull_on there.",
     )

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from ngcflow.atomic import replace_file
 from ngcflow.errors import InputError, NotFound, Problem, closest
 from ngcflow.launch.states import Copy
+from ngcflow.resources import xdg_folder
 
 FORMAT = 1
 RECORD, WORKLOAD, SITE = "record.json", "workload.json", "site.json"
@@ -67,8 +68,7 @@ class Record(NamedTuple):
 
 
 def state_folder() -> str:
-    root = os.environ.get("XDG_STATE_HOME", "")
-    return os.path.join(root if os.path.isabs(root) else os.path.expanduser("~/.local/state"), "ngcflow")
+    return os.path.join(xdg_folder("XDG_STATE_HOME", "~/.local/state"), "ngcflow")
 
 
 def jobs_folder() -> str:

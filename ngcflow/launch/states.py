@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 State = Literal["pending", "running", "succeeded", "failed", "cancelled", "timeout", "unknown"]
 ENDED = ("succeeded", "failed", "cancelled", "timeout")
@@ -66,6 +66,11 @@ def whole_of(copies: Sequence[Copy]) -> Copy:
         min(filter(None, (copy.started for copy in copies)), default=None),
         max(filter(None, (copy.ended for copy in copies)), default=None) if is_over else None,
     )
+
+
+def job_fields(copy: Copy) -> dict[str, Any]:
+    """The fields that a Job takes from the copy that stands for it."""
+    return {name: value for name, value in vars(copy).items() if name != "index"}
 
 
 def stamp(seconds: float | str | None) -> str | None:

@@ -13,7 +13,7 @@ from ngcflow.launch import records
 from ngcflow.launch.backends import SILENT, Sighting, Survey, backend_of
 from ngcflow.launch.events import own_account, read_events, was_cancelled
 from ngcflow.launch.records import Record
-from ngcflow.launch.states import ENDED, Copy, Job, stamp, whole_of
+from ngcflow.launch.states import ENDED, Copy, Job, job_fields, stamp, whole_of
 
 # For this long, a job that the scheduler does not know may still be on its way there.
 _SUBMISSION_SECONDS = 150
@@ -60,8 +60,7 @@ def _job(record: Record, survey: Survey) -> Job:
             forget_secrets(record)
             if all(copy.state in ENDED for copy in copies):
                 records.update(record, outcome=list(map(vars, copies)))
-    whole = vars(whole_of(copies)).copy()
-    del whole["index"]
+    whole = job_fields(whole_of(copies))
     if record.damage:
         whole["reason"] = "; ".join(filter(None, [record.damage, whole["reason"]]))
     return Job(

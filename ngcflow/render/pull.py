@@ -12,9 +12,13 @@ from ngcflow.render.script import Script, paragraphs
 from ngcflow.workload.findings import Findings
 from ngcflow.workload.plan import Plan
 
-__all__ = ["NO_TOOL", "Fetch", "cache_key", "machine_of", "render_pull", "suffix_of"]
+__all__ = ["NO_TOOL", "Fetch", "cache_key", "machine_of", "render_pull", "suffix_of", "tool_of"]
 
 NO_TOOL = 126
+
+
+def tool_of(plan: Plan) -> str:
+    return "apptainer" if suffix_of(plan) == ".sif" else "enroot"
 
 
 def render_pull(plan: Plan, fetch: Fetch, folder: str) -> str:
@@ -22,13 +26,12 @@ def render_pull(plan: Plan, fetch: Fetch, folder: str) -> str:
     script = Script()
     job = Job(plan, script, Findings(), Rendezvous("", ""))
     setup = _steps.setup(job)
-    tool = "apptainer" if suffix_of(plan) == ".sif" else "enroot"
     names = plan.image_cache.variables if plan.image_cache else []
     body = paragraphs(
         [
             shell.assignment("login", f"{folder}/env"),
             *[_steps.RUN_SETUP] * setup,
-            f"command -v {tool} >/dev/null || {{ set +e; exit {NO_TOOL}; }}",
+            f"command -v {tool_of(plan)} >/dev/null || {{ set +e; exit {NO_TOOL}; }}",
         ],
         [f': "${{{name}:?is not set, but image_cache needs it}}"' for name in names],
         _image_file.cached(job, fetch),

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ngcflow.errors import InputError, Problem, closest
+from ngcflow.resources import xdg_folder
 from ngcflow.workload import document, recipes
 from ngcflow.workload.document import Node
 from ngcflow.workload.findings import Findings, Origin, Origins
@@ -45,9 +46,8 @@ NO_SITE = Site(None, {}, {})
 
 def site_folders() -> list[str]:
     """Where names are looked up, in order. A relative XDG path would mean the current folder."""
-    user = os.environ.get("XDG_CONFIG_HOME", "")
     roots = [
-        user if os.path.isabs(user) else os.path.expanduser("~/.config"),
+        xdg_folder("XDG_CONFIG_HOME", "~/.config"),
         *(os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":"),
         "/etc",
     ]
