@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator
 from statistics import fmean
 
 from ngcflow.bench.figures import Figures, PointFigures
+from ngcflow.bench.formats.reader import as_number
 from ngcflow.bench.hiding import HIDDEN
 from ngcflow.bench.results import BenchPoint, pinned_image
 from ngcflow.errors import InputError, short_digests
@@ -14,6 +16,8 @@ from ngcflow.images.hardware import parse_gpu
 
 # How much greater the share of slow readings may be in the new runs.
 _MAX_MORE_STALLS = 0.15
+# The lengths of prompts and answers are drawn at random, so their means vary a little.
+_MAX_CHANGE_OF_LENGTH = 0.1
 
 
 def unusable_figures(was: Figures, now: Figures) -> str | None:
@@ -52,8 +56,13 @@ def _aspects(was: PointFigures, now: PointFigures) -> Iterator[tuple[str, object
         yield "part of a GPU", was.point.gpu_part or "all", now.point.gpu_part or "all"
     yield "number of nodes", was.point.nodes, now.point.nodes
     yield "log format", old_run.format, new_run.format
-    for fact in ("batch", "sequence", "precision", "largest_bytes"):
+    for fact in ("batch", "sequence", "precision", "largest_bytes", "model", "concurrency"):
         yield fact.replace("_", " "), old_run.facts.get(fact), new_run.facts.get(fact)
+    for fact in ("input_tokens", "output_tokens"):
+        old = as_number(old_run.facts.get(fact))
+        new = as_number(new_run.facts.get(fact))
+        if old and new and not math.isclose(old, new, rel_tol=_MAX_CHANGE_OF_LENGTH):
+            yield f"mean number of {fact.replace('_', ' ')}", f"{old:g}", f"{new:g}"
 
 
 def _model(gpu: str | None) -> str | None:
@@ -82,6 +91,9 @@ def hidden_problem(old: BenchPoint, new: BenchPoint) -> str | None:
     failed = len(new.runs) - len(new.measured)
     if failed:
         return f"{failed} of the {len(new.runs)} new runs gave no figure"
+    failed = sum(int(as_number(run.facts.get("failed_requests")) or 0) for run in new.measured)
+    if failed:
+        return f"{failed:,} of the new requests failed"
     was = _share_of_slow_readings(old)
     now = _share_of_slow_readings(new)
     if now - was > _MAX_MORE_STALLS:

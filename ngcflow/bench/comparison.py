@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from ngcflow.bench import comparability, student
+from ngcflow.bench import comparability, latency, student
 from ngcflow.bench.figures import PointFigures, points_with_figures
 from ngcflow.bench.pairing import pairs_of
 from ngcflow.bench.results import BenchResult
@@ -17,6 +18,7 @@ CONFIDENCE = 0.9
 _MIN_NOISE = 0.001
 # These stand in where neither side has repeats.
 _ASSUMED_NOISE = 0.01
+_ASSUMED_LATENCY_NOISE = 0.02
 _ASSUMED_FREEDOM = 30
 _WORST_FIRST = ("regression", "not-comparable", "too-noisy", "same", "faster")
 _MAX_NAMED = 5
@@ -33,10 +35,12 @@ class PointChange:
     new: float | None = None
     unit: str | None = None
     change: float | None = None
-    """As a share of the base; below 0 is slower."""
+    """As a share of the base; below 0 is slower, but for a latency."""
     error: float | None = None
     """The standard error of `change`."""
     reason: str | None = None
+    figure: str = "throughput"
+    """Or a latency's key, such as `request_p99`: a point of a load test has a change for each."""
 
 
 @dataclass(frozen=True)
@@ -54,10 +58,25 @@ class Comparison:
         return {"regression": 1, "not-comparable": 4, "too-noisy": 4}.get(self.verdict, 0)
 
 
+class _Gate(NamedTuple):
+    threshold: float
+    tests: int
+
+
+class _Sample(NamedTuple):
+    """One figure of a point, over its runs."""
+
+    mean: float
+    runs: int
+    noise: float | None
+    assumed_noise: float
+
+
 def compare(base: BenchResult, new: BenchResult, threshold: float, *, force: bool) -> Comparison:
     olds = points_with_figures(base)
     news = points_with_figures(new)
     labels = _labelled_pairs(base, new)
+    tests = sum(1 + len(_compared_latencies(olds[old], news[new])) for old, new in labels)
     changes = []
     notes: list[str] = []
     for (old_index, new_index), label in labels.items():
@@ -74,12 +93,12 @@ def compare(base: BenchResult, new: BenchResult, threshold: float, *, force: boo
                 )
             )
             continue
-        change = _test_change(label, was, now, threshold, len(labels))
+        change, *latency_changes = _test_point(label, was, now, _Gate(threshold, tests))
         if change.verdict in ("same", "faster") and not force:
             reason = comparability.hidden_problem(was.point, now.point)
             if reason:
                 change = replace(change, verdict="not-comparable", reason=reason)
-        changes.append(change)
+        changes += [change, *latency_changes]
         notes += [f"{label}: {note}" for measurement in now.point.measured for note in measurement.notes]
         notes += comparability.notes_on(was, now)
 
@@ -126,49 +145,75 @@ def _notes_on_added_points(new: BenchResult, paired: set[int]) -> list[str]:
     return [f"only the new result has {names}"]
 
 
-def _test_change(
-    label: str, was: PointFigures, now: PointFigures, threshold: float, tests: int
-) -> PointChange:
-    """A t-test on the logarithm of the ratio. The chance of a false alarm is shared among all `tests`."""
-    base = was.figures.steady
-    new = now.figures.steady
-    assert base
-    assert new
+def _test_point(label: str, was: PointFigures, now: PointFigures, gate: _Gate) -> list[PointChange]:
+    """The change of its throughput, and of each latency that is compared."""
+    throughput = PointChange(label, "same", unit=now.figures.unit)
+    changes = [_test_change(throughput, _throughput(was), _throughput(now), gate)]
+    for key in _compared_latencies(was, now):
+        change = PointChange(label, "same", unit="ms", figure=key)
+        changes.append(_test_change(change, _latency(was, key), _latency(now, key), gate))
+    return changes
+
+
+def _compared_latencies(was: PointFigures, now: PointFigures) -> list[str]:
+    return latency.headline_keys(was.figures.latency_ms, now.figures.latency_ms)
+
+
+def _throughput(side: PointFigures) -> _Sample:
+    point, figures = side
+    assert figures.steady
+    # The readings within a run stand in for the runs.
+    assumed_noise = max(point.measured[0].spread or 0, _ASSUMED_NOISE)
+    return _Sample(figures.steady, figures.runs, figures.noise, assumed_noise)
+
+
+def _latency(side: PointFigures, key: str) -> _Sample:
+    point, figures = side
+    noise = latency.noise_of(point.measured, key)
+    return _Sample(figures.latency_ms[key], figures.runs, noise, _ASSUMED_LATENCY_NOISE)
+
+
+def _test_change(change: PointChange, was: _Sample, now: _Sample, gate: _Gate) -> PointChange:
+    """A t-test on the logarithm of the ratio. The chance of a false alarm is shared among all tests."""
+    threshold, tests = gate
     error, freedom = _standard_error(was, now)
-    shift = math.log(new / base)
+    shift = math.log(now.mean / was.mean)
+    gain = shift
     worst_allowed = math.log(1 - threshold)
-    is_significant = student.cdf(-abs(shift) / error, freedom) < FALSE_ALARMS / tests
-    is_surely_allowed = student.cdf((shift - worst_allowed) / error, freedom) >= CONFIDENCE
+    worsening = "loss"
+    if change.figure != "throughput":
+        gain = -shift
+        worst_allowed = -math.log(1 + threshold)
+        worsening = "rise in latency"
+    is_significant = student.cdf(-abs(gain) / error, freedom) < FALSE_ALARMS / tests
+    is_surely_allowed = student.cdf((gain - worst_allowed) / error, freedom) >= CONFIDENCE
 
     reason = None
-    if is_significant and shift < worst_allowed:
+    if is_significant and gain < worst_allowed:
         verdict = "regression"
     elif not is_surely_allowed:
         verdict = "too-noisy"
-        reason = f"a loss of {threshold * 100:g}% is neither shown nor ruled out; add repeats"
-    elif is_significant and shift > math.log(1 + threshold):
+        reason = f"a {worsening} of {threshold * 100:g}% is neither shown nor ruled out; add repeats"
+    elif is_significant and gain > math.log(1 + threshold):
         verdict = "faster"
     else:
         verdict = "same"
-    return PointChange(label, verdict, base, new, now.figures.unit, math.expm1(shift), error, reason)
+    change = replace(change, base=was.mean, new=now.mean, change=math.expm1(shift), error=error)
+    return replace(change, verdict=verdict, reason=reason)
 
 
-def _standard_error(*sides: PointFigures) -> tuple[float, int]:
+def _standard_error(*sides: _Sample) -> tuple[float, int]:
     """The standard error of the logarithm of the ratio, with Welch's degrees of freedom."""
-    repeated = [side.figures for side in sides if side.figures.noise is not None]
+    repeated = [side for side in sides if side.noise is not None]
     if not repeated:
-        # The readings within a run stand in for the runs.
-        spreads = [max(side.point.measured[0].spread or 0, _ASSUMED_NOISE) for side in sides]
-        return math.hypot(*spreads), _ASSUMED_FREEDOM
+        return math.hypot(*(side.assumed_noise for side in sides)), _ASSUMED_FREEDOM
     variances = []
     for side in sides:
         # A side without repeats is taken to be as noisy as the other.
-        noise = side.figures.noise or repeated[0].noise or 0
-        variances.append(max(noise, _MIN_NOISE) ** 2 / side.figures.runs)
+        noise = side.noise or repeated[0].noise or 0
+        variances.append(max(noise, _MIN_NOISE) ** 2 / side.runs)
     total = sum(variances)
     if len(repeated) == 1:
         return math.sqrt(total), repeated[0].runs - 1
-    weight = sum(
-        variance**2 / (side.figures.runs - 1) for variance, side in zip(variances, sides, strict=True)
-    )
+    weight = sum(variance**2 / (side.runs - 1) for variance, side in zip(variances, sides, strict=True))
     return math.sqrt(total), max(1, round(total**2 / weight))

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from statistics import fmean, stdev
 from typing import NamedTuple
 
+from ngcflow.bench.latency import mean_latency
 from ngcflow.bench.measurement import Measurement
 from ngcflow.bench.peaks import peak_tflops
 from ngcflow.bench.results import BenchPoint, BenchResult
@@ -42,6 +43,10 @@ class Figures:
     mfu: float | None = None
     gpu_use: float | None = None
     """In percent."""
+    latency_ms: Mapping[str, float] = field(default_factory=dict)
+    """Of a load test: the mean of the runs, for each of their figures."""
+    failed_requests: int | None = None
+    """In all of its runs, also those without a figure."""
 
 
 class PointFigures(NamedTuple):
@@ -51,7 +56,7 @@ class PointFigures(NamedTuple):
 
 def figures_of(result: BenchResult) -> list[Figures]:
     """One for each of the result's points."""
-    figures = [_figures(point) for point in result.points]
+    figures = [replace(_figures(point), failed_requests=_failed_requests(point)) for point in result.points]
     for family in scaling_families(result, figures):
         smallest_size, smallest_index = family[0]
         ideal_per_size = (figures[smallest_index].total or 0) / smallest_size
@@ -88,6 +93,7 @@ def _figures(point: BenchPoint) -> Figures:
     rates = [measurement.steady or 0 for measurement in measured]
     steady = fmean(rates)
     figures = Figures("ok", runs=len(measured), steady=steady, unit=first.unit, scope=first.scope)
+    figures = replace(figures, latency_ms=mean_latency(measured))
     if len(rates) > 1:
         figures = replace(figures, noise=stdev(rates) / steady)
     uses = [gpu.use for measurement in measured for gpu in measurement.gpu_use if gpu.use is not None]
@@ -104,6 +110,14 @@ def _figures(point: BenchPoint) -> Figures:
     tflops = _tflops_per_gpu(point, per_gpu)
     mfu = _mfu(point, figures.gpu, tflops)
     return replace(figures, total=total, per_gpu=per_gpu, tflops_per_gpu=tflops, mfu=mfu)
+
+
+def _failed_requests(point: BenchPoint) -> int | None:
+    counts = [run.measurement.facts.get("failed_requests") for run in point.runs if run.measurement]
+    known = [count for count in counts if isinstance(count, int)]
+    if not known:
+        return None
+    return sum(known)
 
 
 def _without_a_figure(point: BenchPoint) -> Figures:

@@ -20,6 +20,8 @@ from ngcflow.logfiles import BLOCK
 from ngcflow.workload.findings import Findings
 from ngcflow.workload.workload import read_workload
 
+_TOLD_BY_THE_LOG = ("nan-loss", "failed-check", "failed-requests", "cpu-fallback")
+
 
 def measure_job(name: str, given: ReadSettings) -> Measurement:
     """Its log so far. How the job ended is only noted, as a training that was stopped has a rate too."""
@@ -63,7 +65,7 @@ def with_job_outcome(measurement: Measurement, job: Job) -> Measurement:
         return measurement.spoilt("failed", f"the job cannot start: {job.reason}")
     if job.state == "timeout" and measurement.steady:
         return _with_note(measurement, "it ran until its time limit")
-    if job.state == "succeeded" or measurement.outcome in ("nan-loss", "failed-check", "cpu-fallback"):
+    if job.state == "succeeded" or measurement.outcome in _TOLD_BY_THE_LOG:
         return measurement
     if job.state in ("timeout", "unknown") and measurement.outcome == "incomplete":
         return measurement

@@ -17,7 +17,7 @@ class Measurement:
     """What one log says of its throughput."""
 
     outcome: str
-    """`ok`, `no-readings`, `too-few`, `nan-loss`, `failed-check` or `cpu-fallback`.
+    """`ok`, `no-readings`, `too-few`, `nan-loss`, `failed-check`, `failed-requests` or `cpu-fallback`.
 
     Of a job, also `failed` and `incomplete`.
     """
@@ -39,10 +39,12 @@ class Measurement:
     """What else the log tells, such as gpus, gpu, device, batch and tflops_per_gpu."""
     gpu_use: tuple[GpuUse, ...] = ()
     notes: tuple[str, ...] = ()
+    latency_ms: Mapping[str, float] = field(default_factory=dict)
+    """Of a load test, by keys such as request_p99, ttft_p50 and itl_mean."""
 
     def spoilt(self, outcome: str, reason: str) -> Measurement:
         """The same readings, with no figure."""
-        return replace(self, outcome=outcome, reason=reason, steady=None, spread=None)
+        return replace(self, outcome=outcome, reason=reason, steady=None, spread=None, latency_ms={})
 
     def thinned(self, runs: int) -> Measurement:
         """The same figure, with its share of the readings and samples that a result of `runs` keeps."""

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ngcflow.bench import gpu_use, steady
 from ngcflow.bench.formats import READERS
 from ngcflow.bench.formats.pattern import PatternReader
-from ngcflow.bench.formats.reader import FormatReader, Series, as_number
+from ngcflow.bench.formats.reader import FormatReader, Series, as_number, failed_requests
 from ngcflow.bench.gpu_use import GpuUse
 from ngcflow.bench.measurement import Measurement
 from ngcflow.bench.scanner import ThroughputScanner
@@ -20,6 +21,8 @@ _METHODS = {
     "whole": "the program's own figure for the whole run",
     "plateau": "the plateau at the largest message sizes",
 }
+# With more failures than this, the 99th percentile is among them, and the rest had a lighter load.
+_MAX_FAILED_SHARE = 0.01
 
 
 class ReadSettings(NamedTuple):
@@ -104,6 +107,7 @@ def measure(scanner: ThroughputScanner, settings: ReadSettings) -> Measurement:
         facts=_facts(series, state, on_cpu=bool(cpu_evidence or settings.cpu)),
         gpu_use=gpus,
         notes=tuple(notes),
+        latency_ms={key: value for key, value in series.latency.items() if as_number(value)},
     )
 
     failure = reader.failure or series.failure or scanner.problems.failure
@@ -113,7 +117,18 @@ def measure(scanner: ThroughputScanner, settings: ReadSettings) -> Measurement:
         return measurement.spoilt("cpu-fallback", f"it ran on the CPU: {cpu_evidence}")
     if not state.value:
         return measurement.spoilt("too-few", state.note or "it ends too early")
-    return measurement
+    return _with_failed_requests(measurement)
+
+
+def _with_failed_requests(measurement: Measurement) -> Measurement:
+    failed = measurement.facts.get("failed_requests")
+    if not failed:
+        return measurement
+    total = failed + measurement.facts.get("requests", 0)
+    failure = failed_requests(failed, total)
+    if failed > total * _MAX_FAILED_SHARE:
+        return measurement.spoilt(failure.outcome, failure.reason)
+    return replace(measurement, notes=(*measurement.notes, f"{failure.reason}, and are not counted"))
 
 
 def _steady_state(series: Series, warmup: int | None) -> SteadyState:
@@ -144,7 +159,7 @@ def _facts(series: Series, state: SteadyState, *, on_cpu: bool) -> dict[str, Any
     if on_cpu:
         facts.pop("gpus", None)
         facts["device"] = "cpu"
-    for name in ("gpus", "batch"):
+    for name in ("gpus", "batch", "requests", "failed_requests", "concurrency"):
         if name in facts:
             facts[name] = int(facts[name])
     return facts

@@ -9,6 +9,7 @@ from textwrap import wrap
 
 import click
 
+from ngcflow.bench import latency
 from ngcflow.bench.comparison import Comparison, PointChange
 from ngcflow.bench.measurement import Measurement
 from ngcflow.bench.report import rows
@@ -68,10 +69,20 @@ def _details(measurement: Measurement) -> dict[str, str | None]:
     if measurement.steady:
         details["set aside"] = rows.set_aside(measurement)
         details["method"] = measurement.method
+        details |= _latency_details(measurement)
         tflops = measurement.facts.get("tflops_per_gpu")
         if tflops:
             details["compute"] = f"{rows.rate_text(tflops)} TFLOP/s for each GPU"
     return details
+
+
+def _latency_details(measurement: Measurement) -> dict[str, str]:
+    figures: dict[str, list[str]] = {}
+    for key in latency.KEYS:
+        if key in measurement.latency_ms:
+            statistic, kind = latency.name_of(key).split()
+            figures.setdefault(kind, []).append(f"{statistic} {rows.rate_text(measurement.latency_ms[key])}")
+    return {kind: f"{', '.join(texts)} ms" for kind, texts in figures.items()}
 
 
 def _print_table(headings: Sequence[str], cells: Iterable[Sequence[str]]) -> None:
@@ -109,7 +120,9 @@ def print_comparison(comparison: Comparison) -> None:
     points_by_reason: dict[str, list[str]] = {}
     for change in changes:
         if change.reason:
-            points_by_reason.setdefault(change.reason, []).append(change.point)
+            points = points_by_reason.setdefault(change.reason, [])
+            if change.point not in points:
+                points.append(change.point)
     reasons = [f"{'; '.join(points)}: {reason}" for reason, points in points_by_reason.items()]
     print_notes(Problem(f"{note}.") for note in (*reasons, *comparison.notes))
     if not changes:
@@ -124,4 +137,7 @@ def _change_row(change: PointChange) -> list[str]:
         size = f"{change.change:+.1%} ±{rows.percent(change.error, 1)}"
     base = rows.rate_text(change.base)
     new = rows.rate_text(change.new)
-    return [change.point, base, new, change.unit or "", size, change.verdict]
+    name = change.point
+    if change.figure != "throughput":
+        name = f"  {latency.name_of(change.figure)}"
+    return [name, base, new, change.unit or "", size, change.verdict]

@@ -32,6 +32,10 @@ class RunFailure(NamedTuple):
 NAN_LOSS = RunFailure("nan-loss", "the loss is not a number")
 
 
+def failed_requests(failed: int, total: int) -> RunFailure:
+    return RunFailure("failed-requests", f"{failed:,} of {total:,} requests failed")
+
+
 class Series(NamedTuple):
     """What a log says, as rates."""
 
@@ -45,6 +49,8 @@ class Series(NamedTuple):
     notes: Sequence[str] = ()
     failure: RunFailure | None = None
     """A failure that later lines could still put right, unlike `FormatReader.failure`."""
+    latency: Mapping[str, float] = {}
+    """In milliseconds, by the keys of bench/latency.py."""
 
 
 class StepReadings:
@@ -86,6 +92,7 @@ class FormatReader:
     def __init__(self) -> None:
         self.readings = StepReadings()
         self.facts: dict[str, Any] = {}
+        self.latency: dict[str, float] = {}
         self.failure: RunFailure | None = None
         """A failure that only this format can tell."""
 
@@ -99,11 +106,11 @@ class FormatReader:
 
     def series(self) -> Series:
         """The readings so far. It may be called again, after more lines."""
-        return Series(self.readings.values, self.unit, self.scope, facts=self.facts)
+        return Series(self.readings.values, self.unit, self.scope, facts=self.facts, latency=self.latency)
 
     def single_figure(self, value: float, *notes: str) -> Series:
         """The series of a program that gives one figure for its whole run."""
-        return Series([value], self.unit, self.scope, "whole", self.facts, notes)
+        return Series([value], self.unit, self.scope, "whole", self.facts, notes, latency=self.latency)
 
 
 def as_number(value: object) -> float | None:

@@ -6,11 +6,19 @@ import math
 from collections.abc import Sequence
 from itertools import pairwise
 
+from ngcflow.bench import latency
 from ngcflow.bench.figures import Figures, figures_of, points_with_figures
 from ngcflow.bench.measurement import Measurement
 from ngcflow.bench.results import BenchPoint, BenchResult, pinned_image
 
 _BARS = "▁▂▃▄▅▆▇█"
+_LATENCY_HEADINGS = {
+    "ttft_p50": "TTFT",
+    "ttft_mean": "MEAN TTFT",
+    "request_p50": "P50",
+    "request_mean": "MEAN",
+    "request_p99": "P99",
+}
 
 
 def rate_text(value: float | None) -> str:
@@ -71,6 +79,8 @@ def _cells(point: BenchPoint, figures: Figures) -> dict[str, str]:
     cells = {
         "STEADY": rate_text(figures.steady) or figures.outcome,
         "UNIT": figures.unit or "",
+        **_latency_cells(figures),
+        "FAILED": str(figures.failed_requests or ""),
         "NOISE": percent(figures.noise, 1),
         "RUNS": str(figures.runs),
         "PER GPU": "",
@@ -86,6 +96,14 @@ def _cells(point: BenchPoint, figures: Figures) -> dict[str, str]:
         cells["PER GPU"] = rate_text(figures.per_gpu)
     if figures.gpu_use is not None:
         cells["USE"] = f"{figures.gpu_use:.0f}%"
+    return cells
+
+
+def _latency_cells(figures: Figures) -> dict[str, str]:
+    shown = latency.headline_keys(figures.latency_ms)
+    cells = dict.fromkeys(_LATENCY_HEADINGS.values(), "")
+    for key in shown:
+        cells[_LATENCY_HEADINGS[key]] = f"{rate_text(figures.latency_ms[key])} ms"
     return cells
 
 

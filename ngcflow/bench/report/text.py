@@ -8,7 +8,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from ngcflow.bench.figures import points_with_figures
+from ngcflow.bench import latency
+from ngcflow.bench.figures import Figures, figures_of, points_with_figures
 from ngcflow.bench.report import rows
 from ngcflow.bench.results import BenchResult
 from ngcflow.errors import printable
@@ -22,14 +23,16 @@ _MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|&~$#]|(?<!\w)_|_(?!\w)|:(?=//)")
 def as_csv(results: Sequence[BenchResult]) -> str:
     """A row for each point, with plain numbers."""
     swept = dict.fromkeys(key for result in results for point in result.points for key in point.settings)
+    has_load_test = any(_is_load_test(figures) for result in results for figures in figures_of(result))
     records = [
         {
             "name": result.name,
             **{f"sweep.{key}": point.settings.get(key) for key in swept},
-            **asdict(figures),
+            **_figure_columns(figures),
             "nodes": point.nodes,
             "image": point.image,
             "digest": point.digest,
+            **_load_test_columns(figures, has_load_test),
         }
         for result in results
         for point, figures in points_with_figures(result)
@@ -41,6 +44,23 @@ def as_csv(results: Sequence[BenchResult]) -> str:
     for record in records:
         writer.writerow(map(_csv_cell, record.values()))
     return text.getvalue()
+
+
+def _figure_columns(figures: Figures) -> dict[str, object]:
+    columns = asdict(figures)
+    del columns["latency_ms"], columns["failed_requests"]
+    return columns
+
+
+def _is_load_test(figures: Figures) -> bool:
+    return bool(figures.latency_ms) or figures.failed_requests is not None
+
+
+def _load_test_columns(figures: Figures, are_wanted: bool) -> dict[str, object]:
+    if not are_wanted:
+        return {}
+    latencies = {f"{key}_ms": figures.latency_ms.get(key) for key in latency.KEYS}
+    return {**latencies, "failed_requests": figures.failed_requests}
 
 
 def _csv_cell(value: object) -> str:
