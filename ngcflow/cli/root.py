@@ -11,38 +11,63 @@ import click
 from ngcflow.errors import NgcflowError
 from ngcflow.version import __version__
 
-# Each command's module, imported only when the command is used.
-_MODULES = {
-    "ref": "images",
-    "search": "catalog",
-    "tags": "catalog",
-    "resolve": "catalog",
-    "inspect": "catalog",
-    "init": "recipes",
-    "recipes": "recipes",
-    "render": "recipes",
-    "import": "importing",
-    "pull": "launching",
-    "run": "launching",
-    "deploy": "deploying",
-    "shell": "launching",
-    "status": "jobs",
-    "logs": "jobs",
-    "cancel": "jobs",
-    "get": "getting",
-    "explain": "explaining",
-    "secrets": "secrets",
-    "cache": "cache",
-    "bench": "bench",
-    "check": "pinning",
-    "pin": "pinning",
-    "outdated": "pinning",
-    "doctor": "doctor",
-    "gpus": "gpus",
-    "site": "sites",
-    "schema": "editors",
-    "completion": "editors",
+# The commands by the job that they do, each with its module, which is imported only when it is used.
+SECTIONS = {
+    "Write a workload": {
+        "init": "recipes",
+        "recipes": "recipes",
+        "import": "importing",
+        "render": "recipes",
+    },
+    "Launch it": {
+        "run": "launching",
+        "deploy": "deploying",
+        "shell": "launching",
+    },
+    "Follow a job": {
+        "status": "jobs",
+        "logs": "jobs",
+        "explain": "explaining",
+        "get": "getting",
+        "cancel": "jobs",
+    },
+    "Measure": {
+        "bench": "bench",
+    },
+    "Find and fetch images": {
+        "search": "catalog",
+        "tags": "catalog",
+        "resolve": "catalog",
+        "inspect": "catalog",
+        "ref": "images",
+        "pull": "launching",
+        "cache": "cache",
+    },
+    "Keep a repository's images pinned": {
+        "check": "pinning",
+        "pin": "pinning",
+        "outdated": "pinning",
+    },
+    "Set up a cluster": {
+        "site": "sites",
+        "doctor": "doctor",
+        "gpus": "gpus",
+        "secrets": "secrets",
+    },
+    "Set up your editor and shell": {
+        "schema": "editors",
+        "completion": "editors",
+    },
 }
+_MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
+
+
+def _load(name: str) -> click.Command:
+    module = import_module(f"ngcflow.cli.{_MODULES[name]}")
+    if iskeyword(name):
+        name += "_"
+    command: click.Command = getattr(module, name)
+    return command
 
 
 class _Commands(click.Group):
@@ -52,12 +77,13 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        module = import_module(f"ngcflow.cli.{_MODULES[cmd_name]}")
-        function_name = cmd_name
-        if iskeyword(cmd_name):
-            function_name += "_"
-        command: click.Command = getattr(module, function_name)
-        return command
+        return _load(cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, _MODULES))
+        for title, names in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), _load(name).get_short_help_str()) for name in names])
 
     def make_context(self, *args: Any, **kwargs: Any) -> click.Context:
         try:
@@ -85,4 +111,6 @@ def cli() -> None:
       ngcflow init
       ngcflow render workload.yaml --target pyxis
       ngcflow run workload.yaml --target pyxis
+
+    `ngcflow COMMAND --help` describes a command and its options.
     """

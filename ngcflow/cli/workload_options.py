@@ -32,6 +32,15 @@ _FOREIGN_FLAGS = {
     "--driver": "It belongs in a site file.",
 }
 
+# How --help groups the options. A command's own come first, under the usual heading.
+_HELP_SECTIONS = {
+    "Where it runs": "--site --target",
+    "Changes to the workload": "--image --gpus --nodes --time --set --sweep --live",
+    "Checks before it starts": "--allow-floating --force --offline",
+    "Reading the log": "--pattern --unit --scope --batch --warmup",
+}
+_SECTION_OF = {flag: title for title, flags in _HELP_SECTIONS.items() for flag in flags.split()}
+
 
 class WorkloadCommand(click.Command):
     """Takes what follows `--` for the command to run, which click would mix with WORKLOAD."""
@@ -55,6 +64,17 @@ class WorkloadCommand(click.Command):
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {title: [] for title in ("Options", *_HELP_SECTIONS)}
+        for param in self.get_params(ctx):
+            row = param.get_help_record(ctx)
+            if row and isinstance(param, click.Option):
+                sections[_SECTION_OF.get(param.opts[-1], "Options")].append(row)
+        for title, rows in sections.items():
+            if rows:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
 
 
 def _workload_recipes() -> list[str]:
