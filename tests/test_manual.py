@@ -170,9 +170,12 @@ def test_the_picture_is_current():
     assert file.read_text(encoding="utf-8") == picture + "</svg>\n"
 
 
-def test_the_api_page_gives_each_function_with_its_arguments():
-    page = (ROOT / "docs/api.md").read_text()
-    for name in filter(str.islower, ngcflow.__all__):
-        shown = re.search(rf"`{name}\((.*?)\)`", page)[1]
-        arguments = set(inspect.signature(getattr(ngcflow, name)).parameters) - set(re.findall(r"\w+", shown))
-        assert arguments <= {"offline", "refresh", "include", "exclude", "registries", "config"}, name
+def test_the_api_page_names_each_function_and_error_and_nothing_that_is_gone():
+    named = set(re.findall(r"`(\w+)[`(]", (ROOT / "docs/api.md").read_text()))
+    public = {name: getattr(ngcflow, name) for name in ngcflow.__all__}
+    for name, value in public.items():
+        if inspect.isfunction(value):
+            assert inspect.getdoc(value), name
+        if inspect.isfunction(value) or issubclass(value, Exception):
+            assert name in named
+    assert {name for name in named if name.istitle()} <= {*public, "None"}

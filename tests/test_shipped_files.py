@@ -1,4 +1,4 @@
-"""The recipes, examples and schemas. NGCFLOW_UPDATE=1 rewrites those that are generated."""
+"""The recipes, examples, schemas and reference. NGCFLOW_UPDATE=1 rewrites those that are generated."""
 
 import os
 import re
@@ -9,9 +9,8 @@ import pytest
 import yaml
 
 import ngcflow
-from ngcflow.workload.blocks import BLOCK_NAMES
-from ngcflow.workload.serve_fields import SERVE
 from tests.helpers import IMAGE, ROOT, run
+from tests.reference import commands_page, fields_page, json_page
 
 EXAMPLES = {
     "train.docker.sh": "train.yaml --target docker",
@@ -47,15 +46,14 @@ def test_the_examples_are_current(name, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["workload", "site"])
-def test_the_schemas_are_current_and_every_field_is_in_the_manual(kind):
+def test_the_schemas_are_current(kind):
     jsonschema.Draft7Validator.check_schema(ngcflow.schema(kind))
     assert_current(ROOT / f"docs/schemas/{kind}.json", run("schema", kind).stdout)
-    manual = (ROOT / "docs/sites.md").read_text() + (ROOT / f"docs/{kind}s.md").read_text()
-    fields = ngcflow.schema(kind)["properties"]
-    names = [*fields, *(name for block in BLOCK_NAMES for name in fields[block]["properties"])]
-    names += SERVE.fields
-    manual += (ROOT / "docs/serving.md").read_text()
-    assert [name for name in names if not re.search(rf"`(\w+\.)?{name}`", manual)] == []
+
+
+@pytest.mark.parametrize("page", [fields_page, commands_page, json_page], ids=lambda page: page.NAME)
+def test_the_reference_is_current(page):
+    assert_current(ROOT / "docs/reference" / page.NAME, page.text())
 
 
 @pytest.mark.parametrize("recipe", ngcflow.list_recipes(), ids=lambda recipe: recipe.name)
