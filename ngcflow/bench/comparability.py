@@ -15,7 +15,7 @@ from ngcflow.errors import InputError, short_digests
 from ngcflow.images.hardware import parse_gpu
 
 # How much greater the share of slow readings may be in the new runs.
-_MAX_MORE_STALLS = 0.15
+MAX_MORE_STALLS = 0.15
 # The lengths of prompts and answers are drawn at random, so their means vary a little.
 _MAX_CHANGE_OF_LENGTH = 0.1
 
@@ -94,14 +94,14 @@ def hidden_problem(old: BenchPoint, new: BenchPoint) -> str | None:
     failed = sum(int(as_number(run.facts.get("failed_requests")) or 0) for run in new.measured)
     if failed:
         return f"{failed:,} of the new requests failed"
-    was = _share_of_slow_readings(old)
-    now = _share_of_slow_readings(new)
-    if now - was > _MAX_MORE_STALLS:
+    was = share_of_slow_readings(old)
+    now = share_of_slow_readings(new)
+    if now - was > MAX_MORE_STALLS:
         return f"the new runs are slow for {now:.0%} of their readings, and the base for {was:.0%}"
     return None
 
 
-def _share_of_slow_readings(point: BenchPoint) -> float:
+def share_of_slow_readings(point: BenchPoint) -> float:
     shares = []
     for measurement in point.measured:
         slow = len(measurement.stalls) + measurement.closing

@@ -62,10 +62,13 @@ class RunMonitor(Listener):
 
     def _follow(self) -> Job:
         try:
-            return follow(self.record, None, self._write, self)
+            return follow(self.record, None, self._write, self, self._gives_up)
         finally:
             self.has_ended = True
             self._on_end()
+
+    def _gives_up(self, job: Job) -> bool:
+        return False
 
     def _write(self, data: bytes) -> None:
         with self._lock:

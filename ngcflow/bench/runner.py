@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from ngcflow.bench.measurement import Measurement
 from ngcflow.bench.monitor import RunMonitor
+from ngcflow.bench.reading import ReadSettings
 from ngcflow.bench.results import BenchPoint, BenchResult, BenchRun
 from ngcflow.bench.storage import ResultWriter
 from ngcflow.bench.sweep import read_settings_of
@@ -85,8 +86,8 @@ class SweepRunner:
         self._points = points
         self._at_once = at_once
         self._listener = listener
-        self._repeats = len(result.points[0].runs)
-        self._run_count = self._repeats * len(result.points)
+        self._numbers = {index: number for number, index in enumerate(_in_order(result), 1)}
+        self._run_count = len(self._numbers)
         self._monitors: dict[_RunIndex, RunMonitor] = {}
         self._run_ended = threading.Event()
         self._queue_checks = Pace()
@@ -113,13 +114,9 @@ class SweepRunner:
     def _resume(self) -> list[_RunIndex]:
         """Follows the jobs that an earlier command left, and gives the runs that are still to be launched."""
         waiting = []
-        # Each point runs once before any is repeated, so that a machine's drift shows as noise, and not as
-        # a difference between points.
-        for repeat in range(self._repeats):
-            for point in range(len(self._points)):
-                index = _RunIndex(point, repeat)
-                if not self._run_at(index).measurement and not self._follow_if_submitted(index):
-                    waiting.append(index)
+        for index in self._numbers:
+            if not self._run_at(index).measurement and not self._follow_if_submitted(index):
+                waiting.append(index)
         return waiting
 
     def _follow_if_submitted(self, index: _RunIndex) -> bool:
@@ -131,7 +128,10 @@ class SweepRunner:
 
     def _follow(self, index: _RunIndex, record: Record) -> None:
         settings = read_settings_of(self._points[index.point].workload)
-        self._monitors[index] = RunMonitor(record, settings, self._run_ended.set)
+        self._monitors[index] = self._new_monitor(self._result.points[index.point], record, settings)
+
+    def _new_monitor(self, point: BenchPoint, record: Record, settings: ReadSettings) -> RunMonitor:
+        return RunMonitor(record, settings, self._run_ended.set)
 
     def _has_room(self, index: _RunIndex) -> bool:
         was_full = self._queue_is_full
@@ -252,9 +252,18 @@ class SweepRunner:
         self._writer.save(self._result)
 
     def _title(self, index: _RunIndex) -> str:
-        number = index.repeat * len(self._points) + index.point + 1
         label = self._result.points[index.point].label or self._result.name
-        return f"[{number}/{self._run_count}] {label}"
+        return f"[{self._numbers[index]}/{self._run_count}] {label}"
+
+
+def _in_order(result: BenchResult) -> list[_RunIndex]:
+    """Each point runs once before any is repeated, so that a machine's drift shows as noise."""
+    indices = [
+        _RunIndex(number, repeat)
+        for number, point in enumerate(result.points)
+        for repeat in range(len(point.runs))
+    ]
+    return sorted(indices, key=lambda index: index.repeat)
 
 
 def _is_queue_full(plan: Plan | None) -> bool:

@@ -71,7 +71,7 @@ def run_sweep(
     request = request._replace(overrides=())
     if request.site:
         request = request._replace(site=site)  # The site is read once, for all runs.
-    request, points = _plan_points(request, variants, listener)
+    request, points = plan_points(request, variants, listener)
     plans = [point.plan for point in points if point.plan]
 
     fresh = _empty_result(variants, points, sweep.repeats_of(workload), site, plans[0])
@@ -84,7 +84,7 @@ def run_sweep(
         return runner.run(), path
 
 
-def _plan_points(
+def plan_points(
     request: Request, variants: Sequence[Variant], listener: SweepListener
 ) -> tuple[Request, list[PlannedPoint]]:
     """Also gives the request with the target that was found. It raises only if all points are refused."""
