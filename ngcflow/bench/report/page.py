@@ -12,6 +12,7 @@ from ngcflow.bench.gpu_use import GpuUse
 from ngcflow.bench.measurement import Measurement
 from ngcflow.bench.report import rows
 from ngcflow.bench.report.plots import Band, Curve, Points, html_text, plot
+from ngcflow.bench.report.sweep_chart import sweep_charts
 from ngcflow.bench.results import BenchPoint, BenchResult
 
 # These limit what is plotted: stretches of a run, its stalls, runs of a point, and GPUs of a run.
@@ -33,7 +34,7 @@ def as_html(results: Sequence[BenchResult]) -> str:
             body.append(f"<h2>{html_text(result.name)}</h2>")
         facts = [f"<dt>{name}</dt><dd>{html_text(fact)}</dd>" for name, fact in rows.setup_of(result).items()]
         body.append(f"<dl>{''.join(facts)}</dl>")
-        body.append(_grid(_scaling_plots(result)))
+        body.append(_grid(_overview_plots(result)))
         body += [_point_section(result, point) for point in result.points]
     before, _, after = resources.read("templates", "report.html").partition("{{body}}")
     return before.replace("{{title}}", title) + "\n".join(part for part in body if part) + after
@@ -57,6 +58,15 @@ def _grid(plots: Sequence[str]) -> str:
     if not plots:
         return ""
     return f'<div class="plots">{"".join(plots)}</div>'
+
+
+def _overview_plots(result: BenchResult) -> list[str]:
+    """The plot of scaling is the sweep's chart if it holds every point."""
+    plots = _scaling_plots(result)
+    families = scaling_families(result, figures_of(result))
+    if any(len(family) == len(result.points) for family in families):
+        return plots
+    return sweep_charts(result) + plots
 
 
 def _scaling_plots(result: BenchResult) -> list[str]:

@@ -1,9 +1,9 @@
-"""Line plots as SVG, which a page can hold without a script or a library."""
+"""Line plots and bar charts as SVG, which a page can hold without a script or a library."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Literal, NamedTuple
 
@@ -16,9 +16,10 @@ _LEFT = 58
 _RIGHT = 18
 _TOP = 24
 _BOTTOM = 40
-_COLOURS = 6
+COLOURS = 6
 _MAX_CURVES_IN_LEGEND = 12
 _MAX_POINTS_WITH_DOTS = 16
+_CHARACTER_WIDTH = 9
 Points = Sequence[tuple[float, float]]
 
 
@@ -35,6 +36,17 @@ class Band(NamedTuple):
     name: str
     start: float
     end: float
+
+
+class Bar(NamedTuple):
+    label: str
+    value: float
+    """0 draws no bar, and `text` then says why."""
+    text: str
+    lowest: float = 0
+    """With `highest`, the range of the runs."""
+    highest: float = 0
+    colour: int = 0
 
 
 class _Axes(NamedTuple):
@@ -62,17 +74,24 @@ def plot(
     *,
     bands: Sequence[Band] = (),
     y_top: float = 0,
+    x_top: float = 0,
     x_ticks: Sequence[float] = (),
+    x_labels: Mapping[float, str] | None = None,
 ) -> str:
-    """Both axes start at zero, so that no difference looks larger than it is."""
+    """Both axes start at zero, so that no difference looks larger than it is.
+
+    With `x_labels`, the caller has a scale of its own, and names the places on it.
+    """
     points = [point for curve in curves for point in curve.points]
     y_ticks = _ticks(y_top or max(y for _, y in points) * 1.03)
-    axes = _Axes(max(x for x, _ in points) or 1, y_ticks[-1])
+    axes = _Axes(x_top or max(x for x, _ in points) or 1, y_ticks[-1])
     if not x_ticks:
         x_ticks = [tick for tick in _ticks(axes.x_top, least_step=1) if tick <= axes.x_top]
+    if x_labels is None:
+        x_labels = {tick: _tick_label(tick) for tick in x_ticks}
 
     shapes = [_band(band, axes) for band in bands]
-    shapes += _grid_and_ticks(x_ticks, y_ticks, axes)
+    shapes += _grid_and_ticks(x_labels, y_ticks, axes)
     middle = axes.x(axes.x_top / 2)
     shapes.append(f'<text x="{middle}" y="{_HEIGHT - 5}" text-anchor="middle">{html_text(x_name)}</text>')
     shapes.append(f'<text x="4" y="12">{html_text(y_name)}</text>')
@@ -90,21 +109,48 @@ def plot(
     )
 
 
+def bar_chart(title: str, bars: Sequence[Bar]) -> str:
+    """The bars lie on their sides, and their labels are the page's own text, so that a long one wraps."""
+    top = max(max(bar.value, bar.highest) for bar in bars) or 1
+    rows = []
+    for bar in bars:
+        shapes = f'<rect width="{bar.value / top:.2%}" height="100%"/>'
+        if bar.lowest < bar.highest:
+            shapes += f'<line x1="{bar.lowest / top:.2%}" x2="{bar.highest / top:.2%}" y1="50%" y2="50%"/>'
+        rows.append(
+            f'<span>{html_text(bar.label)}</span><svg class="c{bar.colour}" aria-hidden="true">{shapes}</svg>'
+            f"<b>{html_text(bar.text)}</b>"
+        )
+    legend = ""
+    if any(bar.lowest < bar.highest for bar in bars):
+        legend = '<p class="keys"><span class="key range">from the slowest run to the fastest</span></p>'
+    return (
+        f'<figure class="whole"><figcaption>{html_text(title)}</figcaption>'
+        f'<div class="bars">{"".join(rows)}</div>{legend}</figure>'
+    )
+
+
 def _band(band: Band, axes: _Axes) -> str:
     width = round(axes.x(band.end) - axes.x(band.start), 1)
     box = f'x="{axes.x(band.start)}" y="{_TOP}" width="{width}" height="{axes.y(0) - _TOP}"'
     return f'<rect class="shade" {box}><title>{band.name}</title></rect>'
 
 
-def _grid_and_ticks(x_ticks: Sequence[float], y_ticks: Sequence[float], axes: _Axes) -> list[str]:
+def _grid_and_ticks(x_labels: Mapping[float, str], y_ticks: Sequence[float], axes: _Axes) -> list[str]:
     shapes = []
     for tick in y_ticks:
         y = axes.y(tick)
         shapes.append(f'<path class="grid" d="M{_LEFT} {y}H{_WIDTH - _RIGHT}"/>')
         shapes.append(f'<text x="{_LEFT - 6}" y="{y + 4}" text-anchor="end">{_tick_label(tick)}</text>')
-    for tick in x_ticks:
-        place = f'x="{axes.x(tick)}" y="{axes.y(0) + 16}"'
-        shapes.append(f'<text {place} text-anchor="middle">{_tick_label(tick)}</text>')
+    taken_up_to = -math.inf
+    for tick, label in sorted(x_labels.items()):
+        x = axes.x(tick)
+        half_width = (len(label) + 0.5) * _CHARACTER_WIDTH / 2
+        if x - half_width >= taken_up_to:
+            taken_up_to = x + half_width
+            shapes.append(
+                f'<text x="{x}" y="{axes.y(0) + 16}" text-anchor="middle">{html_text(label)}</text>'
+            )
     return shapes
 
 
@@ -114,7 +160,7 @@ def _styles(curves: Sequence[Curve]) -> list[str]:
     solid_lines = 0
     for curve in curves:
         if curve.style == "line":
-            styles.append(f"line c{solid_lines % _COLOURS}")
+            styles.append(f"line c{solid_lines % COLOURS}")
             solid_lines += 1
         else:
             styles.append(curve.style)
