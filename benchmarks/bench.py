@@ -12,6 +12,7 @@ import tempfile
 
 from timing import NGCFLOW, side_by_side
 
+from tests.bench.inference_logs import sglang_line, vllm_line
 from tests.bench.logs import LINES
 from tests.bench.test_compare import verdicts
 
@@ -27,6 +28,9 @@ OTHER_LINES = (
 )
 FORMATS = {name: line for name, (line, _, _) in LINES.items()} | {
     "tqdm": lambda n, r: f"train:  5%|#  | {n}/9999999 [01:00<10:00, {r:.2f}it/s, loss=2.5]",
+    "nemo-rl": lambda n, r: f"    - E2E (Tokens/sec): {r:.2f}",
+    "vllm-server": lambda n, r: vllm_line(r).rstrip(),
+    "sglang-server": lambda n, r: sglang_line(r).rstrip(),
     "pattern": lambda n, r: f"step {n}, speed: {r:.1f} samples/s",
 }
 

@@ -56,7 +56,7 @@ def _aspects(was: PointFigures, now: PointFigures) -> Iterator[tuple[str, object
         yield "part of a GPU", was.point.gpu_part or "all", now.point.gpu_part or "all"
     yield "number of nodes", was.point.nodes, now.point.nodes
     yield "log format", old_run.format, new_run.format
-    for fact in ("batch", "sequence", "precision", "largest_bytes", "model", "concurrency"):
+    for fact in ("batch", "sequence", "precision", "largest_bytes", "model", "concurrency", "request_rate"):
         yield fact.replace("_", " "), old_run.facts.get(fact), new_run.facts.get(fact)
     for fact in ("input_tokens", "output_tokens"):
         old = as_number(old_run.facts.get(fact))

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean, stdev
+from typing import TYPE_CHECKING
 
-from ngcflow.bench.measurement import Measurement
+if TYPE_CHECKING:
+    from ngcflow.bench.measurement import Measurement
 
 _KINDS = {"request": "latency", "ttft": "TTFT", "itl": "ITL"}
 KEYS = tuple(f"{kind}_{statistic}" for kind in _KINDS for statistic in ("p50", "p99", "mean"))

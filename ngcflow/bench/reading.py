@@ -136,6 +136,8 @@ def _steady_state(series: Series, warmup: int | None) -> SteadyState:
         return steady.find_steady(series.values, warmup)
     if series.kind == "plateau":
         return steady.find_plateau(series.values)
+    if not series.values:
+        return SteadyState(None)
     return SteadyState(series.values[0])
 
 
@@ -186,6 +188,10 @@ def _without_readings(scanner: ThroughputScanner, settings: ReadSettings) -> Mea
         if reader.failure:
             outcome, reason = reader.failure
             return Measurement(outcome, reason, format=reader.name or None, gpu_use=gpus)
+    for reader in scanner.readers:
+        if reader.why_no_readings:
+            outcome, reason = reader.why_no_readings
+            return Measurement(outcome, reason, format=reader.name, gpu_use=gpus)
     if settings.pattern:
         reason = "no line matches the pattern"
     else:

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 
 from ngcflow.bench import gpu_use
 from ngcflow.bench.formats.reader import NAN_LOSS, FormatReader, Marker
+from ngcflow.bench.formats.summary import SummaryReader
+from ngcflow.bench.formats.tqdm import TqdmReader
 from ngcflow.bench.run_problems import RunProblemReader, has_nan_loss
 from ngcflow.logfiles import BLOCK, clean_line
 
@@ -14,6 +16,8 @@ from ngcflow.logfiles import BLOCK, clean_line
 # In between, only the markers that have already occurred are.
 HEAD = 4 * BLOCK
 TAIL = 2 * BLOCK
+# The details of a benchmark's run are searched for until this many bytes follow one of its markers.
+_DETAILS = 2 * BLOCK
 _LONGEST_LINE = 1 << 16
 
 
@@ -23,6 +27,7 @@ class ThroughputScanner:
         self.problems = RunProblemReader()
         self.gpu_samples = gpu_use.GpuSamples()
         self._seen_markers: set[Marker] = set()
+        self._detail_bytes_left: dict[SummaryReader, int] = {}
         self._bytes_since_first_reading = 0
         self._tail: deque[bytes] = deque()
         """The latest blocks, which wait until it is known whether they end the log."""
@@ -31,7 +36,7 @@ class ThroughputScanner:
 
     def best_reader(self) -> FormatReader | None:
         """The first with readings, unless a later one has enough where it has just a stray line or two."""
-        candidates = [reader for reader in self.readers if reader.count]
+        candidates = self._candidates()
         for reader in candidates:
             # Any program may draw a progress bar, so that is believed last.
             if reader.name != "tqdm" and (reader.count >= 3 or reader.series().kind != "series"):
@@ -42,6 +47,17 @@ class ThroughputScanner:
         if candidates:
             return candidates[0]
         return None
+
+    def _candidates(self) -> list[FormatReader]:
+        found = [reader for reader in self.readers if reader.count]
+        if any(isinstance(reader, TqdmReader) and reader.says_it_trains for reader in found):
+            return [reader for reader in found if not reader.may_serve_a_trainer]
+        if any(
+            reader.may_serve_a_trainer and (reader.count or reader.why_no_readings) for reader in self.readers
+        ):
+            # An engine draws bars as it starts, which say nothing of its speed.
+            return [reader for reader in found if not isinstance(reader, TqdmReader)]
+        return found
 
     def write(self, data: bytes) -> None:
         """Takes any piece of a growing log."""
@@ -93,11 +109,21 @@ class ThroughputScanner:
         for reader in (*self.readers, self.problems):
             if not reader.markers and not reader.context_markers:
                 reader.read(_decode_block(block))
+            elif isinstance(reader, SummaryReader):
+                if all_markers or reader.count:
+                    self._read_summary(reader, block)
             elif all_markers:
                 self._read_marked_lines(reader, block, (*reader.markers, *reader.context_markers))
             elif reader.count:
                 seen = [marker for marker in reader.markers if marker in self._seen_markers]
                 self._read_marked_lines(reader, block, seen)
+
+    def _read_summary(self, reader: SummaryReader, block: bytes) -> None:
+        if any(_lines_with(marker, block) for marker in reader.markers):
+            self._detail_bytes_left[reader] = len(block) + _DETAILS
+        if self._detail_bytes_left.get(reader, 0) > 0:
+            self._detail_bytes_left[reader] -= len(block)
+            self._read_marked_lines(reader, block, (*reader.markers, *reader.detail_markers))
 
     def _read_marked_lines(self, reader: FormatReader, block: bytes, markers: Iterable[Marker]) -> None:
         ends: dict[int, int] = {}

@@ -62,6 +62,22 @@ LINES = {
         "tokens/s/GPU",
         "per-gpu",
     ),
+    "nemo-automodel": (
+        lambda n, r: (
+            f"2026-05-06 07:08:09 | INFO | root | step {n} | epoch 0 | loss 0.5000 | grad_norm 1.5000 | "
+            f"lr 1.00e-05 | mem 24.00 GiB | tps {r:.2f}({r / 8:.2f}/gpu) | num_label_tokens 2000"
+        ),
+        "tokens/s",
+        "global",
+    ),
+    "maxtext": (
+        lambda n, r: (
+            f"completed step: {n}, seconds: 1.500, TFLOP/s/device: {r / 4:.3f}, Tokens/s/device: {r:.3f}, "
+            "total_weights: 4096, loss: 5.500"
+        ),
+        "tokens/s/GPU",
+        "per-gpu",
+    ),
     "timm": (
         lambda n, r: (
             f"Train: 0 [{n:4}/900 ( 1%)]  Loss: 5.50 (5.60)  Time: 0.250s, {r:7.2f}/s  (0.300s,  123.45/s)"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ngcflow.bench.formats import (
+    bench_serve,
     builtin,
     dllogger,
     hf_trainer,
@@ -14,10 +15,16 @@ from ngcflow.bench.formats import (
     nccl_tests,
     nemo,
     ngc_cnn,
+    offline,
+    perf_analyzer,
+    servers,
+    tensorrt,
     tf_cnn_benchmarks,
     timm,
     torchtitan,
     tqdm,
+    trainers,
+    trtllm,
 )
 from ngcflow.bench.formats.reader import FormatReader
 
@@ -25,10 +32,14 @@ READERS: dict[str, type[FormatReader]] = {
     reader.name: reader
     for reader in (
         builtin.BuiltinReader,
+        trainers.NemoRlReader,
         megatron.MegatronReader,
         nemo.NemoReader,
         megatron.MegatronBridgeReader,
         torchtitan.TorchtitanReader,
+        trainers.AutomodelReader,
+        trainers.BionemoReader,
+        trainers.MaxtextReader,
         mllog.MllogReader,
         dllogger.DlloggerJsonReader,
         dllogger.DlloggerStdoutReader,
@@ -40,6 +51,21 @@ READERS: dict[str, type[FormatReader]] = {
         hf_trainer.HfTrainerReader,
         hpl.HplReader,
         hpcg.HpcgReader,
+        # A benchmark's summary comes before the lines of the server that it loads.
+        bench_serve.SglangBenchReader,
+        bench_serve.VllmBenchServeReader,
+        trtllm.TrtllmBenchReader,
+        trtllm.TrtllmBenchmarkReader,
+        perf_analyzer.PerfAnalyzerReader,
+        offline.VllmBenchThroughputReader,
+        offline.VllmBenchLatencyReader,
+        offline.SglangOneBatchReader,
+        offline.VllmOfflineReader,
+        servers.VllmServerReader,
+        servers.SglangServerReader,
+        tensorrt.DiffusionDemoReader,
+        tensorrt.TrtexecReader,
+        tensorrt.PolygraphyReader,
         # This comes late, because job scripts run it as a check before they train.
         nccl_tests.NcclTestsReader,
         tqdm.TqdmReader,

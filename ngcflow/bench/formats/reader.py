@@ -88,6 +88,8 @@ class FormatReader:
     """These occur in lines that matter only near the start or the end of the log."""
     framework: Literal["tensorflow", "cuda", "any"] = "any"
     """Whose warnings of a missing GPU apply. A `cuda` program cannot run without one, so none do."""
+    may_serve_a_trainer = False
+    """Its lines may be those of an engine inside a training program, whose own bar then comes first."""
 
     def __init__(self) -> None:
         self.readings = StepReadings()
@@ -95,6 +97,8 @@ class FormatReader:
         self.latency: dict[str, float] = {}
         self.failure: RunFailure | None = None
         """A failure that only this format can tell."""
+        self.why_no_readings: RunFailure | None = None
+        """Set once the log shows the program, if it may run without printing any."""
 
     @property
     def count(self) -> int:

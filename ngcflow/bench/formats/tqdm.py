@@ -22,6 +22,7 @@ _NOT_TRAINING = re.compile(r"(?i)val|test|split")
 _OTHER_WORK = re.compile(
     r"(?i)valid|\bval\b|sanity|test|eval|predict|infer|load|fetch|\bmap\b|filter|token|extract|resolv|generat"
     r"|process|writ|sav|shard|scan|cach|convert|pars|read|captur|sampl|index|prepar|build|creat"
+    r"|warm|compil|autotun|render|adding"
 )
 _EPOCH = re.compile(r"(?i)epoch:? *\[?(\d+)")
 _MAX_BARS = 64
@@ -137,6 +138,10 @@ class TqdmReader(FormatReader):
                 return None  # The bar was drawn again, or by a rank that lags.
         passes.append(_Pass())
         return passes[-1]
+
+    @property
+    def says_it_trains(self) -> bool:
+        return any(self._preference(bar)[0] for bar in self._bars)
 
     def series(self) -> Series:
         passes = self._bars[max(self._bars, key=self._preference)]

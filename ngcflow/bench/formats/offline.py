@@ -1,0 +1,112 @@
+"""The benchmarks of vLLM and SGLang that need no server, and vLLM's own bar in any program."""
+
+from __future__ import annotations
+
+import re
+from typing import ClassVar
+
+from ngcflow.bench.formats.reader import RunFailure
+from ngcflow.bench.formats.summary import OUTPUT_TOKENS, Run, SummaryReader, number
+
+
+class VllmBenchThroughputReader(SummaryReader):
+    name = "vllm-bench-throughput"
+    markers = (b" requests/s",)
+    start = r"Throughput: [\d.]+ requests/s"
+    fields = (
+        rf"Throughput: .{{1,80}} total tokens/s, {number('rate')} output tokens/s",
+        rf"Throughput: [\d.]+ requests/s, {number('total_rate')} tokens/s",
+        rf"Throughput: {number('requests_per_second')} requests/s\s*$",
+    )
+    results: ClassVar = {
+        "rate": OUTPUT_TOKENS,
+        "total_rate": "total tokens/s",
+        "requests_per_second": "requests/s",
+    }
+
+    def completed(self, run: Run) -> Run:
+        if "total_rate" in run:
+            run["note"] = "this version counts the tokens of the prompts too"
+        return run
+
+
+class VllmBenchLatencyReader(SummaryReader):
+    name = "vllm-bench-latency"
+    scope = "steps"
+    markers = (b"Avg latency: ", b"Warmup iterations", b"Profiling iterations", b"Bench iterations")
+    detail_markers = (b"percentile latency: ",)
+    fields = (
+        rf"Avg latency: {number('seconds')} seconds",
+        rf"\b50% percentile latency: {number('request_p50')} seconds",
+        rf"\b99% percentile latency: {number('request_p99')} seconds",
+    )
+    results: ClassVar = {"rate": "batches/s", "seconds": "s"}
+    milliseconds_per_unit = 1000
+
+    def read(self, line: str) -> None:
+        # The bars go to stderr, so their place in the log says nothing of where a run begins.
+        if re.search(r"(?:Warmup|Profiling|Bench) iterations: +\d+%", line):
+            self.has_begun = True
+        else:
+            super().read(line)
+
+    def completed(self, run: Run) -> Run:
+        seconds = run.pop("seconds", None)
+        if seconds:
+            run |= {"rate": 1 / seconds, "request_mean": seconds}
+        return run
+
+
+class SglangOneBatchReader(SummaryReader):
+    """bench_one_batch, which was bench_latency, and bench_one_batch_server."""
+
+    name = "sglang-one-batch"
+    markers = (b"Prefill. latency: ", b"Decode.  ", b"output throughput: ", b"= Warmup ")
+    detail_markers = (b"Benchmark ...", b"atch size: ")
+    start = r"Prefill\. latency: "
+    fields = (
+        rf"Decode\. +median latency: +{number('itl_p50')} s",
+        rf"Decode\. .{{1,40}} (?:median|avg) throughput: +{number('rate')} token/s",
+        rf"(?<!state )output throughput: {number('rate')} tok(?:en)?/s",
+        rf"Decode ?\d*\. +Batch size: {number('batch')},",
+    )
+    results: ClassVar = {"rate": OUTPUT_TOKENS}
+    milliseconds_per_unit = 1000
+
+    def read(self, line: str) -> None:
+        if "= Warmup End" in line or ("Benchmark ..." in line and self.has_begun):
+            self.has_begun = True
+            self.runs[-1] = {}
+        else:
+            super().read(line)
+
+
+class VllmOfflineReader(SummaryReader):
+    """The speed in the bar of `LLM.generate` is the mean so far, so only a full bar has the figure."""
+
+    name = "vllm-offline"
+    may_serve_a_trainer = True
+    markers = (b"Processed prompts: ",)
+    results: ClassVar = {"rate": OUTPUT_TOKENS, "requests_per_second": "requests/s"}
+    unfinished = RunFailure("incomplete", "vLLM stopped before it had processed all prompts")
+
+    def read(self, line: str) -> None:
+        bar = re.search(r"\| *(\d{1,9})/(\d{1,9}) \[(.*)\]", line)
+        if not bar:
+            return
+        done, total, rest = bar.groups()
+        if done != total:
+            self.begin_run()
+            return
+        if self.runs[-1].get("requests", int(total)) != int(total):
+            self.begin_run()
+        tokens = re.search(rf"(?:output|Generation Speed): {number('rate')} toks/s", rest)
+        prompts = re.search(rf" {number('rate')}(it/s|s/it)", rest)
+        run = self.runs[-1]
+        run["requests"] = int(total)
+        if tokens and float(tokens["rate"]):
+            run["rate"] = float(tokens["rate"])
+        elif prompts and float(prompts["rate"]):
+            printed = float(prompts["rate"])
+            run["requests_per_second"] = printed if prompts[2] == "it/s" else 1 / printed
+        self.has_begun = True
