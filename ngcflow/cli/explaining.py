@@ -15,10 +15,11 @@ from typing import TYPE_CHECKING
 import click
 
 from ngcflow.cli.options import completer, job_site_option
-from ngcflow.cli.output import json_option, print_json, print_text
-from ngcflow.errors import Inconclusive, NgcflowError, printable
+from ngcflow.cli.output import json_option, print_columns, print_json, print_text
+from ngcflow.errors import Inconclusive, NgcflowError, fault, printable
 from ngcflow.explain import explaining
 from ngcflow.explain.results import Cause, Explanation, Failure, LogLine
+from ngcflow.explain.rules import known_causes
 from ngcflow.jobs.states import Job, json_fields
 
 if TYPE_CHECKING:
@@ -45,15 +46,16 @@ def _job_ids() -> Iterable[str]:
 @click.option(
     "-a", "--all", "everything", is_flag=True, help="Print every cause in full, not only the first."
 )
+@click.option("--list", "lists_causes", is_flag=True, help="List the id of every known cause.")
 @job_site_option
 @json_option
 def explain(
-    names: tuple[str, ...], rules: tuple[str, ...], everything: bool, site: str | None, as_json: bool
+    names: tuple[str, ...], rules: tuple[str, ...], everything: bool, lists_causes: bool, site: str | None, as_json: bool
 ) -> None:
     """Name the cause of a failure, the line that shows it, and the fix.
 
-    It takes one of your jobs, by default the last; or the logs of any job. - is stdin.
-    It exits with 4 if something failed and no rule explains it.
+    Give one of your jobs, or any log files, or - for stdin. The default is your last job. The exit code is 4
+    if something failed and no known cause was found.
 
     \b
     Examples:
@@ -61,6 +63,11 @@ def explain(
       ngcflow explain slurm-1234.out slurm-1234.err
       kubectl describe pod train-0 | ngcflow explain -
     """
+    if lists_causes:
+        if names:
+            raise fault("--list takes no job or log.", "Leave out one or the other.")
+        _print_known_causes(rules, site, as_json)
+        return
     found = _explained(names or ("last",), rules, site)
     if as_json:
         print_json(_json_fields(found))
@@ -68,6 +75,18 @@ def explain(
         print_text(_text([*_heading(found.job), *_paragraphs(found, everything=everything)]))
     if found.verdict == "unexplained":
         raise SystemExit(Inconclusive.exit_code)
+
+
+def _print_known_causes(rules: tuple[str, ...], site: str | None, as_json: bool) -> None:
+    # A log needs none of what reaches a site.
+    from ngcflow.cli.terminal import Terminal
+    from ngcflow.remote.routing import place_of_site
+
+    summaries = place_of_site(site, Terminal()).call(known_causes, "repeat", rules=rules)
+    if as_json:
+        print_json({"causes": [{"id": name, "summary": text} for name, text in summaries.items()]})
+    else:
+        print_columns(["ID", "SUMMARY"], summaries.items())
 
 
 def _explained(names: tuple[str, ...], rules: tuple[str, ...], site: str | None) -> Explanation:

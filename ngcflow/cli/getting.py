@@ -16,14 +16,17 @@ _NAMED = 10
 @click.command(short_help="Copy a job's output to this machine.")
 @click.argument("job", default="last")
 @click.argument("path", required=False)
-@click.option("-o", "--output", metavar="FOLDER", help="By default where the workload's output says.")
+@click.option("-o", "--output", metavar="FOLDER", help="The folder to copy into.")
 @job_site_option
 @json_option
 def get(job: str, path: str | None, output: str | None, site: str | None, as_json: bool) -> None:
-    """Copy a job's output, or a path in it, and print the folder that has it.
+    """Copy a job's output folder, or one PATH in it, to this machine.
 
-    It goes on where an earlier one was cut off, and overwrites nothing that is newer. A PATH under /code is
-    from the job's code folder. It exits with 4 if a file could not be copied.
+    Without -o, a relative output goes to the same place in your project, and any other to ./NAME-ID. A PATH
+    that begins with /code is taken from the job's code folder.
+
+    An interrupted copy continues where it stopped, and newer files are never overwritten. The exit code is 4
+    if a file could not be copied.
 
     \b
     Examples:

@@ -25,17 +25,18 @@ def _job_ids() -> Iterable[str]:
     return ["last", *commands.job_ids()]
 
 
-@click.command(short_help="Show how your jobs stand.")
+@click.command(short_help="Show the state of your jobs.")
 @click.argument("names", nargs=-1, metavar="[JOB]...", shell_complete=completer(_job_ids))
 @click.option(
-    "-a", "--all", "everything", is_flag=True, help=f"Also list those older than the last {_RECENT}."
+    "-a", "--all", "everything", is_flag=True, help=f"List all jobs, and not only the last {_RECENT}."
 )
 @job_site_option
 @json_option
 def status(names: tuple[str, ...], everything: bool, site: str | None, as_json: bool) -> None:
-    """Show how your jobs stand, and why one waits.
+    """Show the state of your jobs, and why any of them is waiting.
 
-    JOB is an id or its last part, a name, the scheduler's id, or last. JOB_3 is one copy of an array.
+    JOB is a job's id, the last five letters of that id, its name, the scheduler's id, or the word last.
+    JOB_3 names copy 3 of an array or sweep.
 
     \b
     Example:
@@ -80,16 +81,16 @@ def _print_table(jobs: list[Job], everything: bool) -> None:
         click.echo(f"--all lists {len(hidden)} older ones.", err=True)
 
 
-@click.command(short_help="Print a job's output.")
+@click.command(short_help="Print a job's log.")
 @click.argument("job", default="last", shell_complete=completer(_job_ids))
-@click.option("-f", "--follow", is_flag=True, help="Go on until the job ends.")
-@click.option("-n", "--tail", type=click.IntRange(0), metavar="N", help="Only the last N lines of each copy.")
-@click.option("--rank", type=click.IntRange(0), metavar="N", help="Only the lines of the node of this rank.")
+@click.option("-f", "--follow", is_flag=True, help="Keep printing until the job ends.")
+@click.option("-n", "--tail", type=click.IntRange(0), metavar="N", help="Print only the last N lines of each copy.")
+@click.option("--rank", type=click.IntRange(0), metavar="N", help="Print only the lines of node N, counted from 0.")
 @job_site_option
 def logs(job: str, follow: bool, tail: int | None, rank: int | None, site: str | None) -> None:
-    """Print a job's output; by default the last job's.
+    """Print a job's log. The default JOB is your last one.
 
-    The lines of an array start with their copy's number. JOB_3 is one copy alone.
+    In an array or sweep, each line starts with the number of its copy. JOB_3 prints only copy 3.
 
     \b
     Examples:
@@ -127,10 +128,13 @@ def _print_log(job: str, selection: Selection) -> None:
 
 @click.command(short_help="Stop jobs.")
 @click.argument("names", nargs=-1, required=True, metavar="JOB...", shell_complete=completer(_job_ids))
-@click.option("--now", is_flag=True, help="On this machine, kill it with no time to save its work.")
+@click.option("--now", is_flag=True, help="Kill a job on this machine at once, without letting it save.")
 @job_site_option
 def cancel(names: tuple[str, ...], now: bool, site: str | None) -> None:
-    """Stop jobs, or one copy of an array, as JOB_3. A name means the newest active job that has it.
+    """Stop jobs. The program gets SIGTERM first, so that it can save its work.
+
+    A name means the newest active job with that name, and JOB_3 stops only copy 3 of an array. The exit code
+    is 3 if the scheduler does not answer, and 4 if the job may be on another cluster.
 
     \b
     Example:

@@ -19,12 +19,12 @@ from ngcflow.workload.overrides import Override
 launch_options: Callable[..., Any] = options(
     workload_options,
     allow_floating_option,
-    click.option("--live", is_flag=True, help="Mount the code folder itself, and not a frozen copy."),
+    click.option("--live", is_flag=True, help="Mount the code folder itself instead of a frozen copy."),
     click.option(
-        "--force", is_flag=True, help="Go on despite a poor fit, a refused login, a missing mount or a quota."
+        "--force", is_flag=True, help="Launch despite an unsuitable image, a refused registry login, a missing mount or a quota."
     ),
 )
-offline_option = click.option("--offline", is_flag=True, help="Do not ask the registry.")
+offline_option = click.option("--offline", is_flag=True, help="Do not contact the registry.")
 
 
 def request_of(given: dict[str, Any]) -> Request:

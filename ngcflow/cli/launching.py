@@ -63,22 +63,23 @@ def _failing_before_start() -> Iterator[None]:
         raise SystemExit(BEFORE_START) from None
 
 
-@click.command(cls=StartCommand, short_help="Check a workload, submit it, and follow it to its end.")
+@click.command(cls=StartCommand, short_help="Check a workload, submit it and stream its log.")
 @launch_options
 @offline_option
 @sweep_option
-@click.option("-d", "--detach", is_flag=True, help="Print the job's id, and do not wait.")
+@click.option("-d", "--detach", is_flag=True, help="Print the job's id and return at once.")
 @click.option("--after", metavar="JOB", multiple=True, help="Start only once this job has succeeded.")
-@click.option("--repeat", metavar="JOB", help="Run it, or JOB_3, again: same image, code, packages and site.")
-@click.option("--failed", is_flag=True, help="With --repeat: only the copies that failed, in their folders.")
-@click.option("--resume", metavar="JOB", help="Go on with it, or JOB_3, in the same output.")
+@click.option("--repeat", metavar="JOB", help="Run this job again, with the same image, code, packages and site.")
+@click.option("--failed", is_flag=True, help="With --repeat, run only the copies that failed.")
+@click.option("--resume", metavar="JOB", help="Continue this job in the same output folder.")
 @json_option
 def run(detach: bool, after: tuple[str, ...], as_json: bool, **given: Any) -> None:
-    """Check a workload, submit what `render` prints, and stream its log.
+    """Check a workload, submit it and stream its log.
 
-    It exits with the workload's code, or with 125 if that never starts. Ctrl-C stops a job on this machine;
-    for any other it asks. For a service, it waits until that is healthy, prints its address, and leaves it
-    running.
+    WORKLOAD is a file, a recipe's name, or - for stdin. The exit code is the program's, or 125 if it never
+    starts. Ctrl-C stops a job on this machine, and asks before it cancels one on a cluster.
+
+    For a service, `run` waits until it is healthy, prints its address and leaves it running.
 
     \b
     Examples:
@@ -89,7 +90,7 @@ def run(detach: bool, after: tuple[str, ...], as_json: bool, **given: Any) -> No
       ngcflow run --image nvcr.io/nvidia/pytorch:25.06-py3 -- nvidia-smi
     """
     if as_json and not detach:
-        raise fault("--json needs --detach, as stdout is otherwise the job's.", "Add --detach.")
+        raise fault("--json needs --detach, because the job's log goes to stdout otherwise.", "Add --detach.")
     terminal = Terminal()
     job, request = _job_and_request(given)
     if job is None:
@@ -138,7 +139,7 @@ def _job_and_request(given: dict[str, Any]) -> tuple[str | None, Request]:
     """With an earlier job, the request holds only the changes to it."""
     repeat, resume = given["repeat"], given["resume"]
     if repeat is not None and resume is not None:
-        raise fault("--repeat starts anew, and --resume goes on.", "Give one of them.")
+        raise fault("--repeat and --resume cannot be combined.", "Use --repeat to start over, or --resume to continue.")
     if given["failed"] and repeat is None:
         raise fault("--failed needs --repeat.", "Write:  ngcflow run --repeat JOB --failed")
     if resume is not None:
@@ -206,12 +207,13 @@ def _follow(job: Job, flags: _RunFlags) -> int:
 @click.command(cls=StartCommand, short_help="Open a shell in a workload's container.")
 @launch_options
 @offline_option
-@click.option("--job", metavar="JOB", help="Open it in, or beside, this running job.")
-@click.option("--node", metavar="NODE", help="With --job: a node's rank or name. By default the first.")
+@click.option("--job", metavar="JOB", help="Join this running job.")
+@click.option("--node", metavar="NODE", help="With --job, the rank or name of the node to join. The default is the first.")
 def shell(job: str | None, node: str | None, **given: Any) -> None:
     """Open a shell in a workload's container, with its mounts and GPUs, on one node.
 
-    Inside an allocation it uses that one. What follows -- runs in place of the shell.
+    Inside a Slurm or PBS allocation, it uses that allocation. A command after -- runs instead of the shell.
+    With --job, variables that the image's entrypoint exports may be missing.
 
     \b
     Examples:

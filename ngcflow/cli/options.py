@@ -81,14 +81,14 @@ site_option = click.option(
     show_envvar=True,
     callback=_site_or_default,
     shell_complete=completer(_site_names, or_files=True),
-    help="A site's name or path. Without it and --target, the site named default, or your only one.",
+    help="A site's name or path. Unless you give --target, the default is the site named default, or your only site.",
 )
 job_site_option = click.option(
     "--site",
     metavar="SITE",
     callback=lambda ctx, param, value: value or None,
     shell_complete=completer(_site_names, or_files=True),
-    help="Look only on this site's machine. By default here, and on every site that has ssh.",
+    help="Look only at this site, and not on your other ssh hosts.",
 )
 offline_option = click.option("--offline", is_flag=True, help="Use only the cache and the built-in snapshot.")
 refresh_option = click.option("--refresh", is_flag=True, help="Ask again, even if the cache has the answer.")

@@ -41,15 +41,15 @@ def _recipe_named(name: str) -> Recipe:
     raise fault(f'there is no recipe "{name}".', remedy)
 
 
-@click.command(short_help="Start a workload file, or a site file, from a recipe.")
+@click.command(short_help="Write a workload or site file from a recipe.")
 @click.argument("recipe", default="pytorch", shell_complete=completer(_recipe_names))
-@click.option("-o", "--output", type=_FILE, help="The file, or - for stdout.")
+@click.option("-o", "--output", type=_FILE, help="The file to write, or - for stdout.")
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
 def init(recipe: str, output: str | None, force: bool) -> None:
-    """Start a workload file, or a site file, from a recipe.
+    """Write a workload or site file from a recipe, for you to edit.
 
-    It writes workload.yaml, or site.yaml for a site profile. The default RECIPE is pytorch, and
-    `ngcflow recipes` lists them all.
+    The file is workload.yaml or site.yaml. The default RECIPE is pytorch, and `ngcflow recipes` lists
+    the others.
 
     \b
     Example:
@@ -76,7 +76,7 @@ def init(recipe: str, output: str | None, force: bool) -> None:
 def recipes(as_json: bool) -> None:
     """List the built-in workloads and site profiles.
 
-    Use one by its name, or copy it with `ngcflow init NAME`.
+    Give a recipe's name in place of a file, or copy it with `ngcflow init NAME`.
 
     \b
     Example:
@@ -93,9 +93,9 @@ def recipes(as_json: bool) -> None:
 @click.command(cls=WorkloadCommand, short_help="Write the script or manifest that launches a workload.")
 @workload_options
 @sweep_option
-@click.option("--id", "job_id", metavar="ID", help="The job's id; by default it is chosen at the start.")
+@click.option("--id", "job_id", metavar="ID", help="Fix the job's id now, instead of when it starts.")
 @allow_floating_option
-@click.option("--digest", is_flag=True, help="Ask the registry for the image's digest, and write that too.")
+@click.option("--digest", is_flag=True, help="Pin the image to its current digest.")
 @click.option("--force", is_flag=True, help="Accept an image that does not fit the site.")
 @click.option("-o", "--output", type=_FILE, default="-", help="Write to a file instead of stdout.")
 @json_option
@@ -115,8 +115,8 @@ def render(
 ) -> None:
     """Write the script or manifest that launches a workload.
 
-    WORKLOAD is a file, - for stdin, or the name of a recipe. What is written stands alone: it does not
-    need ngcflow to run.
+    WORKLOAD is a file, a recipe's name, or - for stdin. The result runs without ngcflow. The exit code is 2
+    for a faulty workload, and 1 if only its image is refused.
 
     \b
     Examples:

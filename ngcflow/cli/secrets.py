@@ -14,17 +14,19 @@ from ngcflow.remote.routing import place_of_site
 from ngcflow.schedulers.kubernetes.storing import StoredSecret, store
 
 
-@click.command(short_help="Create or update the Secrets that Kubernetes jobs need.")
+@click.command(short_help="Store your registry login and secrets in Kubernetes.")
 @source_options
-@click.option("-n", "--namespace", metavar="NAME", help="The namespace; by default the site's, or kubectl's.")
+@click.option("-n", "--namespace", metavar="NAME", help="The namespace. The default is the site's, or else kubectl's.")
 @set_option
 @json_option
 def secrets(namespace: str | None, as_json: bool, **given: Any) -> None:
-    """Create or update the pull secret and the key secret, from your own credentials.
+    """Store your registry login and a workload's secrets in a Kubernetes cluster.
 
-    The pull secret gets your login for WORKLOAD's registry, and the key secret each of its secrets.
-    Without a WORKLOAD, both get your NGC key. Other keys in them are kept. No value is printed, or put in
-    an argument.
+    The login goes into the Secret that kubernetes.pull_secret names, and the secrets go into the one that
+    kubernetes.secret names. Without a WORKLOAD, both get your NGC key.
+
+    Other keys in those Secrets are kept, and running pods keep the old values. No value is printed or put
+    on a command line.
 
     \b
     Examples:

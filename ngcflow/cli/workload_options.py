@@ -12,10 +12,10 @@ from ngcflow.workload.overrides import Override
 from ngcflow.workload.recipes import list_recipes
 
 _SHORTHANDS = {
-    "image": ("IMAGE", "The image; with it, no file is needed."),
-    "gpus": ("GPUS", "GPUs per node: 8, 0, all, h100:8, device=0,1, 0.5, memory=20G, mig-1g.10gb:1."),
-    "nodes": ("N", "How many nodes."),
-    "time": ("TIME", "The time limit: 4h, 90m, 2d, 04:00:00."),
+    "image": ("IMAGE", "The image to run. A workload file is then optional."),
+    "gpus": ("GPUS", "The GPUs of each node, such as 8, 0, all, h100:8 or 0.5."),
+    "nodes": ("N", "The number of nodes."),
+    "time": ("TIME", "The time limit, such as 90m, 4h or 2d."),
 }
 # The flags that people bring from other tools, and what to do instead.
 _FOREIGN_FLAGS = {
@@ -29,7 +29,7 @@ _FOREIGN_FLAGS = {
     "--memory --mem": "Write --set memory=64G",
     "--cpus": "Write --set cpus=16",
     "--name": "Write --set name=NAME",
-    "--driver": "It belongs in a site file.",
+    "--driver": "The driver's version belongs in a site file.",
 }
 
 # How --help groups the options. A command's own come first, under the usual heading.
@@ -92,14 +92,14 @@ def source_options(command: F) -> F:
             metavar="TARGET",
             is_eager=True,
             shell_complete=completer(list_targets),
-            help=f"One of {', '.join(list_targets())}. By default the site's; without one, docker "
-            "for `render`, and otherwise what is found here.",
+            help=f"One of {', '.join(list_targets())}. The default is the site's. With no site, "
+            "`render` uses docker, and other commands use what is installed.",
         ),
     )(command)
 
 
 set_option = click.option(
-    "--set", "settings", metavar="KEY=VALUE", multiple=True, help="Any field: env.LR=3e-4."
+    "--set", "settings", metavar="KEY=VALUE", multiple=True, help="Set any field, such as env.LR=3e-4."
 )
 
 
@@ -108,7 +108,7 @@ sweep_option = click.option(
     "sweeps",
     metavar="KEY=A,B",
     multiple=True,
-    help="Try each value: LR=0.1,0.3. Sweeps multiply.",
+    help="Run a copy for each value. Repeat the flag to try every combination.",
 )
 
 

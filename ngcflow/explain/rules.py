@@ -84,6 +84,16 @@ def load_rules(paths: Iterable[str | os.PathLike[str]] = (), *, installed: bool 
     return _rulebook([read_rule_file(path) for path in all_paths])
 
 
+def known_causes(rules: Iterable[str]) -> dict[str, str]:
+    """The summary of each cause, by its id. `rules` are the paths of more files of rules."""
+    book = load_rules(rules)
+    summaries: dict[str, str] = {}
+    for rule in (*book.rules, *book.guesses):
+        if rule.rank != "clue":
+            summaries.setdefault(rule.id, book.by_cause.get(rule.id, rule).summary)
+    return dict(sorted(summaries.items()))
+
+
 def _rulebook(own_files: list[Mapping[str, Any]]) -> Rulebook:
     own = _entries_in(own_files)
     built_in = _entries_in(_built_in_files())

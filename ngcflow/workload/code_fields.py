@@ -25,18 +25,18 @@ def _parse_inside(text: str) -> str:
 # No variable expands in these: they are what the launch has found on its own machine.
 _FOLDER = Scalar(_parse_absolute)
 _FROZEN = {
-    "code": Field(TEXT, "The value of `code` that was frozen. With another, this block is ignored."),
+    "code": Field(TEXT, "The value of `code` that was frozen. If `code` differs, this block is ignored."),
     "snapshot": Field(_FOLDER, "The folder that holds the frozen files."),
     "commit": Field(TEXT, "The commit that was checked out."),
     "dirty": Field(BOOL, "Whether the files differed from that commit."),
     "jobs": Field(_FOLDER, "The folder in which each job gets its own /code."),
     "mounts": Field(ListOf(Scalar(_parse_inside)), "The folders inside `code` that are mounted live."),
     "links": Field(_FOLDER, "A folder of links to the other files that stay live."),
-    "continues": Field(Scalar(parse_job_id), "The job whose /code this one goes on in."),
+    "continues": Field(Scalar(parse_job_id), "The job whose /code folder this one continues in."),
     "copy": Field(COUNT_OR_ZERO, "Without `array`, the copy of that job whose /code is meant."),
 }
 
 CODE_FIELDS: dict[str, Field] = {
-    "live": Field(BOOL, "true mounts `code` itself, in place of a copy that is frozen at submission."),
+    "live": Field(BOOL, "Mounts the `code` folder itself instead of a frozen copy."),
     "frozen": Field(FieldSet(_FROZEN), "The snapshot of `code`, which `run` writes into a job's record."),
 }

@@ -42,12 +42,12 @@ def _names_a_file(text: str, base: str) -> bool:
 
 _INSTALLED = FieldSet(
     {
-        "pip": Field(ListOf(TEXT), "The field pip that they were installed for."),
-        "image": Field(TEXT, "The image that they were installed for."),
-        "packages": Field(MapOf(TEXT, TEXT), "The version of each."),
-        "urls": Field(MapOf(TEXT, TEXT), "The source of each that came from no index."),
+        "pip": Field(ListOf(TEXT), "The requirements that were installed."),
+        "image": Field(TEXT, "The image that the packages were installed for."),
+        "packages": Field(MapOf(TEXT, TEXT), "The version of each package."),
+        "urls": Field(MapOf(TEXT, TEXT), "The URL of each package that is not from an index."),
         "options": Field(ListOf(TEXT), "The options of the requirements, such as an index."),
-        "folder": Field(HOST_PATH, "Where they are. Without it, the job installs them at its start."),
+        "folder": Field(HOST_PATH, "The packages' folder. Without it, the job installs them as it starts."),
     }
 )
 
@@ -56,5 +56,5 @@ PIP_FIELDS: dict[str, Field] = {
         Custom(_read_pip, ListOf(TEXT).schema()),
         "A requirements file, or a list of requirements, to install beside the image's packages.",
     ),
-    "installed": Field(_INSTALLED, "What `run` has installed for pip. It writes this into a job's record."),
+    "installed": Field(_INSTALLED, "The installed packages, which `run` writes into a job's record."),
 }

@@ -44,9 +44,9 @@ def _anchored(text: str, field: str, folder: str) -> str:
 
 SWEEP = MapOf(Scalar(str), Custom(_values, {"type": ["array", "string", "number"], "items": TEXT.schema()}))
 SWEEP_FIELDS: dict[str, Field] = {
-    "sweep": Field(SWEEP, "For each variable or field, the values to try. Each combination is one copy."),
+    "sweep": Field(SWEEP, "The values to try for each variable or field. Each combination runs as one copy."),
     "installed_by_point": Field(
         MapOf(TEXT, PIP_FIELDS["installed"].kind),
-        "In a sweep of image or pip, what `run` has installed for each group of points, by its first index.",
+        "In a sweep of image or pip, the packages of each submission, which `run` writes into the record.",
     ),
 }

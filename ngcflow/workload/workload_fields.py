@@ -89,56 +89,57 @@ LONE_NUMBER = "lone number"
 _PATH = {"type": "string"}
 _FIELDS = {
     "version": VERSION,
-    "name": Field(TEXT, "The job's name; by default the file's, without its extension."),
+    "name": Field(TEXT, "The job's name. The default is the file's name."),
     "image": Field(
-        Custom(_image, _PATH), "A reference with a fixed tag or a digest, or a .sif or .sqsh file."
+        Custom(_image, _PATH), "The container image, with a fixed tag or a digest, or the path of a .sif or .sqsh file."
     ),
     "command": Field(
         Custom(_command, {"type": ["string", "array"], "items": TEXT.schema(), "minItems": 1}),
-        "Bash text, or a list of literal arguments; by default the image's own.",
+        "What to run, as a bash script or a list of arguments. The default is the image's own command.",
     ),
-    "entrypoint": Field(BOOL, "false skips the image's entrypoint."),
-    "code": Field(HOST_PATH, "A folder mounted at /code, the default workdir."),
+    "entrypoint": Field(BOOL, "Set it to false to skip the image's entrypoint."),
+    "code": Field(HOST_PATH, "The folder that the job gets at /code. `run` freezes it at submission."),
     **CODE_FIELDS,
     **PIP_FIELDS,
     "output": Field(
-        Custom(_output, _PATH), "A folder such as runs/{name}-{id}, mounted at /output. It holds the log."
+        Custom(_output, _PATH), "A folder such as runs/{name}-{id}, which is created and mounted at /output. It also gets the log."
     ),
-    "home": Field(HOST_PATH, "A folder kept as $HOME, which is otherwise scratch."),
-    "mounts": Field(MOUNTS, "PATH, SRC:DST[:ro], or {source, target, read_only}."),
+    "home": Field(HOST_PATH, "A folder to keep as $HOME, mounted at /userhome. Without it, $HOME is temporary."),
+    "mounts": Field(MOUNTS, "Host paths to mount, each as PATH, SRC:DST[:ro] or {source, target, read_only}."),
     "workdir": Field(
-        Custom(_workdir, _PATH), "Where the command starts: by default /code, else the image's."
+        Custom(_workdir, _PATH), "The folder in which the command starts. The default is /code, or without `code` the image's own."
     ),
     "gpus": Field(
         Scalar(values.parse_gpus, "number", "string"),
-        "Per node: 8, 0, all, h100:8, device=0,1, 0.5, memory=20G or mig-1g.10gb:1; default 1.",
+        "The GPUs of each node: a number, all, a model (h100:8), devices (device=0,1), "
+        "part of a GPU (0.5 or memory=20G) or a MIG slice (mig-1g.10gb:1). The default is 1.",
     ),
-    "nodes": Field(COUNT, "How many nodes; default 1."),
+    "nodes": Field(COUNT, "The number of nodes. The default is 1."),
     "tasks": Field(
         Scalar(values.parse_tasks, "integer", "string", pattern="^(per-gpu|[0-9]+)$"),
-        "Processes per node: a number or per-gpu; default 1.",
+        "The processes to start on each node: a number or per-gpu. The default is 1.",
     ),
-    "mpi": Field(BOOL, "true starts the tasks as MPI ranks, by default one per GPU."),
-    "time": Field(DURATION, "The time limit: 4h, 90m, 2d, 04:00:00 or 1-12:00:00."),
-    "cpus": Field(COUNT, "CPUs per node."),
-    "memory": Field(SIZE, "Memory per node. G, GB and Gi all mean 2^30 bytes."),
-    "shm": Field(SIZE, "The size of /dev/shm."),
-    "env": Field(ENV, "Variables with literal values."),
-    "pass_env": Field(NAMES, "Names of variables copied from the host at job time."),
-    "secrets": Field(NAMES, "Names of variables whose values are read at launch."),
+    "mpi": Field(BOOL, "Starts the tasks as MPI ranks, by default one for each GPU."),
+    "time": Field(DURATION, "The time limit, such as 90m, 4h, 2d or 04:00:00."),
+    "cpus": Field(COUNT, "The CPUs of each node. On a cluster, the default is the GPUs' share of the node."),
+    "memory": Field(SIZE, "The memory of each node, with a default as for `cpus`. G, GB and Gi all mean 2^30 bytes."),
+    "shm": Field(SIZE, "The size of /dev/shm. The default is 16G, or a pod's memory."),
+    "env": Field(ENV, "Environment variables. The values are literal, so $VAR is not expanded."),
+    "pass_env": Field(NAMES, "Variables to copy from the host, if they are set there."),
+    "secrets": Field(NAMES, "The names of secret variables, whose values are read at launch."),
     "ports": Field(
-        ListOf(Scalar(values.parse_port, "integer", "string")), "8888, or [ADDRESS:]HOST:CONTAINER."
+        ListOf(Scalar(values.parse_port, "integer", "string")), "Ports to publish, each as 8888 or [ADDRESS:]HOST:CONTAINER. The default address is 127.0.0.1."
     ),
-    "user": Field(Scalar(values.parse_user), "caller, image, root or UID:GID."),
+    "user": Field(Scalar(values.parse_user), "Who runs the command: caller, image, root or UID:GID. The default is caller, or on Kubernetes image."),
     "array": Field(
         Custom(_array, {"type": ["string", "integer", "array"], "items": {"type": ["string", "integer"]}}),
-        "Independent copies, such as 1-20%4 or 3,4,10, each with NGCFLOW_INDEX.",
+        "The numbers of the copies to run, such as 1-20, 0-90:10 or 3,4,10. Add %4 to run four at a time.",
     ),
     **SWEEP_FIELDS,
-    "retries": Field(COUNT_OR_ZERO, "Restarts after preemption, node failure, the time limit or a stall."),
+    "retries": Field(COUNT_OR_ZERO, "How often to restart after preemption, a node failure, the time limit or a stall."),
     "stall": Field(DURATION, "Stops the job once it has shown no work for this long, such as 20m."),
-    "priority": Field(PRIORITY, "A name that the site maps to a QOS or a PriorityClass, or one of those."),
-    "preemptible": Field(BOOL, "Whether it may be stopped for other work, and so use idle GPUs."),
+    "priority": Field(PRIORITY, "One of the site's priorities, or the name of a QOS or PriorityClass."),
+    "preemptible": Field(BOOL, "Lets the job borrow idle GPUs, and be stopped when they are needed."),
     "serve": Field(SERVE, "Makes it a service."),
     "bench": Field(BENCH, "How `bench run` measures it. With this, the job samples its GPUs."),
     **block_fields(for_site=False),

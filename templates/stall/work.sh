@@ -1,4 +1,6 @@
 # Each of these succeeds if it has seen work since it last looked. In doubt, that is the answer.
+# Work is any output, any write to a disk, 256 KiB/s read or sent, 16 KiB/s written, 1,000 page faults a second,
+# 5% of a CPU, a GPU that is in use and does not wait, or a process that is halted in a debugger.
 has_changed() {
   [[ ${earlier[$1]} != "$2" ]] || return
   earlier[$1]=$2

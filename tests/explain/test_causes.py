@@ -1,3 +1,4 @@
+import json
 import os
 import re
 from pathlib import Path
@@ -9,7 +10,7 @@ import ngcflow
 from ngcflow.explain.rule_files import read_rule_file
 from ngcflow.explain.rules import BUILT_IN
 from tests.explain.samples import HARMLESS, failures
-from tests.helpers import ROOT, write
+from tests.helpers import run, write
 
 STEPS = "".join(f"step {step} loss 0.{step}\n" for step in range(600))
 OOM = "RuntimeError: CUDA out of memory. Tried to allocate 20.00 MiB\n"
@@ -51,18 +52,25 @@ def test_each_built_in_file_is_well_formed():
         assert read_rule_file(str(write("rules.yaml", yaml.safe_dump(file))))["rules"]
 
 
-def test_each_built_in_cause_is_tested_and_documented(book):
+def test_each_built_in_cause_is_tested_and_listed(book):
     causes = {rule.id for rule in book.rules if rule.rank != "clue"}
     tested_elsewhere = {"stale-compat-marker", "job-not-started", "slurm-too-big", "path-not-mounted"}
     assert causes == {name for name, _ in failures()} | tested_elsewhere
-    documented = set(re.findall(r"`([\w-]+)`", (ROOT / "docs/explain.md").read_text()))
-    assert causes - documented == set()
+    assert {line.split()[0] for line in run("explain", "--list").stdout.splitlines()[1:]} == causes
     assert all(rule.summary and rule.fix for rule in book.rules if rule.rank != "clue")
     sought = [
         it for rule in book.rules for part in (rule, rule.needs, rule.against) if part for it in part.match
     ]
     assert [it.text for it in sought if len(it.key) < 3 or not it.is_portable] == []
     assert {rule.id for rule in book.guesses} <= causes
+
+
+def test_the_list_has_your_own_causes_and_not_those_that_are_off():
+    own = "rules:\n- {id: purged, match: purged, summary: It is gone., fix: x}\n- {id: cuda-oom, rank: off}"
+    causes = json.loads(run("explain", "--list", "--json", "--rules", write("own.yaml", own)).stdout)["causes"]
+    assert {"id": "purged", "summary": "It is gone."} in causes
+    assert "cuda-oom" not in [cause["id"] for cause in causes]
+    assert run("explain", "--list", "last").exit_code == 2
 
 
 def test_a_warning_that_the_job_outlived_counts_only_if_it_then_failed(explain):

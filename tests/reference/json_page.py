@@ -86,6 +86,7 @@ OUTPUTS = {
     "deploy": _JOB_NAMES | keys("address healthy outcome reason rolled_back failed_id"),
     "status": {"jobs": "Job", "total": keys(Total), "unreachable": None},
     "explain": keys(ngcflow.Explanation) | {"contradicted": "as `causes`"},
+    "explain --list": {"causes": keys("id summary")},
     "get": keys(ngcflow.FetchedOutput),
     "bench run": ("Result", keys("path")),
     "bench parse": ("Measurement", keys("version")),
