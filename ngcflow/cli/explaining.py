@@ -50,7 +50,12 @@ def _job_ids() -> Iterable[str]:
 @job_site_option
 @json_option
 def explain(
-    names: tuple[str, ...], rules: tuple[str, ...], everything: bool, lists_causes: bool, site: str | None, as_json: bool
+    names: tuple[str, ...],
+    rules: tuple[str, ...],
+    everything: bool,
+    lists_causes: bool,
+    site: str | None,
+    as_json: bool,
 ) -> None:
     """Name the cause of a failure, the line that shows it, and the fix.
 

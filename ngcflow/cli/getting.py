@@ -44,11 +44,11 @@ def get(job: str, path: str | None, output: str | None, site: str | None, as_jso
     else:
         print_text(f"{fetched.folder}\n")
     count = "1 file" if len(fetched.copied) == 1 else f"{len(fetched.copied)} files"
-    summary = f"Copied {count} of job {fetched.job}, {size_text(fetched.size)}"
+    summary = f"Copied {count} of job {fetched.job}, {size_text(fetched.size)}."
     if fetched.unchanged:
-        summary += f"; {fetched.unchanged} here already"
-    terminal.say(f"{summary}.")
-    _say_some([f"Left as it is, as it is newer here: {name}" for name in fetched.kept])
+        summary += f" Skipped {fetched.unchanged} that you already have."
+    terminal.say(summary)
+    _say_some([f"Not overwritten, because yours is newer: {name}" for name in fetched.kept])
     _say_some([f"Not copied: {name}: {reason}." for name, reason in fetched.failed.items()])
     if fetched.failed:
         raise SystemExit(Inconclusive.exit_code)

@@ -91,7 +91,7 @@ def total_text(jobs: Sequence[Job]) -> str:
     known = len(jobs) - total.unknown
     text = f"Total: {_hours(total.gpu_hours)} GPU hours in {known} {'job' if known == 1 else 'jobs'}"
     if total.unknown:
-        return f"{text}; those of {total.unknown} more are not known."
+        return f"{text}, not counting {total.unknown} whose hours are not known."
     return f"{text}."
 
 

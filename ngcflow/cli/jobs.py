@@ -78,14 +78,18 @@ def _print_table(jobs: list[Job], everything: bool) -> None:
     print_columns(job_text.HEADINGS, map(job_text.table_row, shown))
     click.echo(job_text.total_text(shown), err=True)
     if hidden:
-        click.echo(f"--all lists {len(hidden)} older ones.", err=True)
+        click.echo(f"Add --all to list older jobs too ({len(hidden)} more).", err=True)
 
 
 @click.command(short_help="Print a job's log.")
 @click.argument("job", default="last", shell_complete=completer(_job_ids))
 @click.option("-f", "--follow", is_flag=True, help="Keep printing until the job ends.")
-@click.option("-n", "--tail", type=click.IntRange(0), metavar="N", help="Print only the last N lines of each copy.")
-@click.option("--rank", type=click.IntRange(0), metavar="N", help="Print only the lines of node N, counted from 0.")
+@click.option(
+    "-n", "--tail", type=click.IntRange(0), metavar="N", help="Print only the last N lines of each copy."
+)
+@click.option(
+    "--rank", type=click.IntRange(0), metavar="N", help="Print only the lines of node N, counted from 0."
+)
 @job_site_option
 def logs(job: str, follow: bool, tail: int | None, rank: int | None, site: str | None) -> None:
     """Print a job's log. The default JOB is your last one.
@@ -123,7 +127,7 @@ def _print_log(job: str, selection: Selection) -> None:
 
     found = commands.copy_log(job, write, terminal, selection)
     if is_empty and selection.tail != 0:
-        terminal.say(f"Job {found.id} has no output. See how it stands:  ngcflow status {found.id}")
+        terminal.say(f"Job {found.id} has no output. To see its state:  ngcflow status {found.id}")
 
 
 @click.command(short_help="Stop jobs.")
@@ -164,4 +168,4 @@ def _cancel(job: str, name: str, now: bool) -> None:
         return
     others = [other.id for other in commands.namesakes(job_id) if other.name == name]
     if others:
-        click.echo(f"Also active under that name: {', '.join(others)}.", err=True)
+        click.echo(f"These jobs have the same name and are still active: {', '.join(others)}.", err=True)

@@ -21,7 +21,9 @@ launch_options: Callable[..., Any] = options(
     allow_floating_option,
     click.option("--live", is_flag=True, help="Mount the code folder itself instead of a frozen copy."),
     click.option(
-        "--force", is_flag=True, help="Launch despite an unsuitable image, a refused registry login, a missing mount or a quota."
+        "--force",
+        is_flag=True,
+        help="Launch despite an unsuitable image, a refused registry login, a missing mount or a quota.",
     ),
 )
 offline_option = click.option("--offline", is_flag=True, help="Do not contact the registry.")

@@ -69,7 +69,9 @@ def _failing_before_start() -> Iterator[None]:
 @sweep_option
 @click.option("-d", "--detach", is_flag=True, help="Print the job's id and return at once.")
 @click.option("--after", metavar="JOB", multiple=True, help="Start only once this job has succeeded.")
-@click.option("--repeat", metavar="JOB", help="Run this job again, with the same image, code, packages and site.")
+@click.option(
+    "--repeat", metavar="JOB", help="Run this job again, with the same image, code, packages and site."
+)
 @click.option("--failed", is_flag=True, help="With --repeat, run only the copies that failed.")
 @click.option("--resume", metavar="JOB", help="Continue this job in the same output folder.")
 @json_option
@@ -139,7 +141,10 @@ def _job_and_request(given: dict[str, Any]) -> tuple[str | None, Request]:
     """With an earlier job, the request holds only the changes to it."""
     repeat, resume = given["repeat"], given["resume"]
     if repeat is not None and resume is not None:
-        raise fault("--repeat and --resume cannot be combined.", "Use --repeat to start over, or --resume to continue.")
+        raise fault(
+            "--repeat and --resume cannot be combined.",
+            "Use --repeat to start over, or --resume to continue.",
+        )
     if given["failed"] and repeat is None:
         raise fault("--failed needs --repeat.", "Write:  ngcflow run --repeat JOB --failed")
     if resume is not None:
@@ -208,7 +213,11 @@ def _follow(job: Job, flags: _RunFlags) -> int:
 @launch_options
 @offline_option
 @click.option("--job", metavar="JOB", help="Join this running job.")
-@click.option("--node", metavar="NODE", help="With --job, the rank or name of the node to join. The default is the first.")
+@click.option(
+    "--node",
+    metavar="NODE",
+    help="With --job, the rank or name of the node to join. The default is the first.",
+)
 def shell(job: str | None, node: str | None, **given: Any) -> None:
     """Open a shell in a workload's container, with its mounts and GPUs, on one node.
 

@@ -61,7 +61,7 @@ class Lookout:
         elif silence >= self._next_silence:
             self._next_silence = 2 * silence
             self._listener.say(
-                f"Job {job.id}: {silence_text(job)}. See what it does:  ngcflow explain {job.id}"
+                f"Job {job.id}: {silence_text(job)}. To see what it is doing:  ngcflow explain {job.id}"
             )
 
     def _warn(self, job: Job) -> None:

@@ -81,7 +81,8 @@ site_option = click.option(
     show_envvar=True,
     callback=_site_or_default,
     shell_complete=completer(_site_names, or_files=True),
-    help="A site's name or path. Unless you give --target, the default is the site named default, or your only site.",
+    help="A site's name or path. Without --target, it defaults to the site named default, "
+    "or to your only site.",
 )
 job_site_option = click.option(
     "--site",

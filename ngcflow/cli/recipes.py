@@ -68,7 +68,7 @@ def init(recipe: str, output: str | None, force: bool) -> None:
     arguments = path
     if chosen.kind == "site":
         arguments = f"WORKLOAD --site {os.path.join('.', path)}"
-    click.echo(f"Edit it, then:  ngcflow render {arguments}", err=True)
+    click.echo(f"Edit it, then check it with:  ngcflow render {arguments}", err=True)
 
 
 @click.command(short_help="List the built-in workloads and site profiles.")

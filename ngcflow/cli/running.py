@@ -114,8 +114,8 @@ def _note_namesakes(job: Job, terminal: Terminal) -> None:
 
 
 def say_it_goes_on(job: Job, terminal: Terminal) -> None:
-    terminal.say(f"Job {job.id} goes on.\nCome back:  ngcflow logs -f {job.id}")
-    terminal.say(f"Or stop it:  ngcflow cancel {job.id}")
+    terminal.say(f"Job {job.id} goes on.\nTo follow it again:  ngcflow logs -f {job.id}")
+    terminal.say(f"To stop it:  ngcflow cancel {job.id}")
 
 
 def _report_the_end(job: Job, terminal: Terminal, *, is_local: bool) -> None:
@@ -159,10 +159,12 @@ def _serve(job: Job, terminal: Terminal) -> int:
         terminal.say(with_reason(f"Service {job.id} ended before it was healthy: {job.state}", job))
         code = exit_code_of(job) or 1
     elif job.stuck:
-        terminal.say(f"Service {job.id} cannot start: {job.reason}.\nIt is left as it is. {stop}")
+        terminal.say(f"Service {job.id} cannot start: {job.reason}.\nIt has not been stopped. {stop}")
         code = BEFORE_START
     else:
-        terminal.say(f"Service {job.id} is not healthy after its serve.startup.\nIt is left as it is. {stop}")
+        terminal.say(
+            f"Service {job.id} did not become healthy within serve.startup.\nIt has not been stopped. {stop}"
+        )
         code = _TIMED_OUT
     _diagnose(job)
     return code

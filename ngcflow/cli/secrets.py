@@ -16,7 +16,9 @@ from ngcflow.schedulers.kubernetes.storing import StoredSecret, store
 
 @click.command(short_help="Store your registry login and secrets in Kubernetes.")
 @source_options
-@click.option("-n", "--namespace", metavar="NAME", help="The namespace. The default is the site's, or else kubectl's.")
+@click.option(
+    "-n", "--namespace", metavar="NAME", help="The namespace. The default is the site's, or else kubectl's."
+)
 @set_option
 @json_option
 def secrets(namespace: str | None, as_json: bool, **given: Any) -> None:

@@ -66,8 +66,8 @@ def yet_to_be_made(earlier: Sequence[Record]) -> list[str]:
 def _output_of(record: Record) -> JobPath:
     written = record.workload().get("output")
     if not written:
-        message = f"job {record.id} has no output."
-        raise fault(message, "Give its workload one, or write the path in full.")
+        message = f"job {record.id} has no output folder."
+        raise fault(message, "Set output in its workload, or write the path in full.")
     return same_output(paths.parse_path(str(written), None), record, lineage_of(record))
 
 

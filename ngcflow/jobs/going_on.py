@@ -42,7 +42,7 @@ class EarlierJob:
         workload = _continuing(self._workload, None)
         if self._keeps_its_output():
             message = f"output has no {{id}}, so this job writes to the same folder as job {self._record.id}."
-            listener.note(Problem(message, "For another:  --set output=FOLDER"))
+            listener.note(Problem(message, "To use another folder:  --set output=FOLDER"))
         if self._index is not None:
             self._require_the_same_sweep()
             workload = _only(workload, self._named())
@@ -58,9 +58,9 @@ class EarlierJob:
         copies = self._progress(family, listener)
         failed = [index for index, copy in copies.items() if copy.state in _FAILED]
         for (job_id, state, reason), indices in _left_alone(copies).items():
-            message = f"not run again, as the state is {state}: {_called(job_id, indices)}."
+            message = f"this skips {_called(job_id, indices)}, whose state is {state}."
             if reason:
-                message += f" The reason: {reason}."
+                message += f" That is because {reason}."
             listener.note(Problem(message, f"See:  ngcflow status {job_id}"))
         if not failed:
             self._say_nothing_is_left(copies, "is known to have failed", listener)
@@ -144,8 +144,10 @@ class EarlierJob:
             if index not in own and copy.state in _FAILED:
                 by_job[copy.job_id].append(index)
         for job_id, indices in by_job.items():
-            message = f"failed too, but no part of job {self._record.id}: {_called(job_id, indices)}."
-            listener.note(Problem(message, f"For that:  ngcflow run --repeat {job_id} --failed"))
+            message = (
+                f"{_called(job_id, indices)} failed too, but job {self._record.id} does not include that."
+            )
+            listener.note(Problem(message, f"To run that again too:  ngcflow run --repeat {job_id} --failed"))
 
     def _require_the_same_lists(self) -> None:
         """One submission's record has its point's mounts or options among the others, so those would stay."""
@@ -158,15 +160,17 @@ class EarlierJob:
             indices = [index for index in array_of(self._workload).indices if index < sweep.size]
         for key in filter(adds_to_its_field, recorded):
             if any(sweep.point(index).get(key) != recorded[key] for index in indices):
-                message = f"job {self._record.id} has one point's {key}, to which another's would be added."
+                message = f"job {self._record.id} cannot run copies that have other {key} than its own."
                 raise fault(
                     message, "Repeat the job that had the whole sweep, or run the workload's own file."
                 )
 
     def _require_the_same_sweep(self) -> None:
         if self._workload.sweep != self._recorded.sweep:
-            message = "with another sweep, the numbers of the copies would stand for other values."
-            raise fault(message, f"Leave it out, or start anew:  ngcflow run --repeat {self._record.id}")
+            message = "the sweep cannot be changed here, as the copies' numbers would then mean other values."
+            raise fault(
+                message, f"Leave the sweep as it is, or start over:  ngcflow run --repeat {self._record.id}"
+            )
 
     def _continued(self, indices: Indices, family: Sequence[Record]) -> Request:
         workload = folders.in_the_same_folders(self._workload, self._record, self._lineage)
@@ -201,7 +205,7 @@ class EarlierJob:
         for index in started:
             folder = expanded(workload.output.bind(paths.INDEX, str(index)))
             if folder and not os.path.isdir(folder):
-                remedy = f"If only the compute nodes have it:  --force\n{anew}"
+                remedy = f"If only the compute nodes have it, add --force.\n{anew}"
                 raise fault(f"{folder} does not exist, so job {job_id} has no checkpoint there.", remedy)
 
 

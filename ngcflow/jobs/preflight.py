@@ -91,7 +91,7 @@ def _check_path(
     elif force or mount in plan.site.settings.get("mounts", ()):
         findings.note(field, f"{field}: {message}", remedy, item=mount)
     else:
-        remedy += "\nIf only the compute nodes have it:  --force"
+        remedy += "\nIf only the compute nodes have it, add --force."
         findings.error(field, f"{field}: {message}", remedy, item=mount)
 
 

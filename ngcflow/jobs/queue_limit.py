@@ -30,7 +30,9 @@ def check(plan: Plan, *, adding: int = 1) -> None:
         return
     if adding > limit:
         message = f"the sweep needs {adding} submissions, and the site's max_queued is {limit}."
-        raise InputError(Problem(message, "Run some of its points at a time, with --set array="))
+        raise InputError(
+            Problem(message, "Run a few copies at a time, choosing them with --set array=FIRST-LAST")
+        )
     last = queued[-1]
     message = f"you have {len(queued)} jobs there, and the site's max_queued is {limit}."
     if adding > 1:

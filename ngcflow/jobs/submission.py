@@ -104,5 +104,5 @@ def _say_which_target(request: Request, listener: Listener) -> None:
     listener.say(f"Using the target {request.target}, as there is no --target or --site.")
     names = site_names(built_in=False)
     if names:
-        remedy = f"Add --site {names[0]}, or for good:  export NGCFLOW_SITE={names[0]}"
-        listener.note(Problem(f"no site is used, though you have {', '.join(names)}.", remedy))
+        remedy = f"Add --site {names[0]}, or make it the default:  export NGCFLOW_SITE={names[0]}"
+        listener.note(Problem(f"no site is used, though you have saved {', '.join(names)}.", remedy))

@@ -117,17 +117,17 @@ def _block_of(path: str, position: int) -> bytes:
 
 def _note_on_ignored(ignored: Sequence[str], session: Session, rebasing: Rebasing) -> Problem:
     host = session.host.name
-    message = f"what git ignores is not sent to {host}: {_listed(ignored)}."
+    message = f"files that git ignores are not sent to {host}: {_listed(ignored)}."
     copy = rebasing.there(current_folder())
-    remedy = f"If the job needs any of it, copy that yourself. There, this folder is {copy}"
+    remedy = f"If the job needs any of them, copy them yourself. On {host}, this folder is {copy}"
     return Problem(message, remedy)
 
 
 def _note_on_kept(kept: Sequence[str], session: Session) -> Problem:
-    message = f"changed on {session.host.name}, and so not replaced there: {_listed(kept)}."
+    message = f"these files were changed on {session.host.name}, so they were not replaced: {_listed(kept)}."
     remedy = (
-        "Frozen code has this machine's version; live code and mounts have that one.\n"
-        "Bring it here with  ngcflow get JOB /code/FILE  or remove it there."
+        "A job with frozen code gets your version. Live code and mounts get the cluster's.\n"
+        "Delete the file there, or fetch it:  ngcflow get JOB /code/FILE"
     )
     return Problem(message, remedy)
 

@@ -84,7 +84,7 @@ class Session:
         self._said_by_the_login = os.fstat(self._said.fileno()).st_size
         self.folder = hello["folder"]
         if not hello["is_installed"]:
-            listener.say(f"Bringing ngcflow to {self.host.name}, once for this version.")
+            listener.say(f"Copying ngcflow to {self.host.name}. This happens once for each version.")
             archive = _bundle_for(self.host, hello["python"])
             with suppress(BrokenPipeError):
                 write_all(self._input.fileno(), b"%d\n%b" % (len(archive), archive))

@@ -283,10 +283,12 @@ class _RemoteCall:
         token = LaunchToken(self._host, digest_of(command), sent)
         self._token = self._cleanup.enter_context(closing(token))
         if self._token.is_taken_up:
-            self._place.listener.say("The same command was cut off before, so this one picks that up.")
+            self._place.listener.say("The same command was cut off before, so this continues that launch.")
         elif token.has_forerunner:
             message = "the same command was cut off before, with other files, so this is a second launch."
-            self._place.listener.note(Problem(message, "The first may have a job too:  ngcflow status"))
+            self._place.listener.note(
+                Problem(message, "The first launch may have submitted a job too. Check with:  ngcflow status")
+            )
         if self._host.key not in [host.key for host in named_hosts()]:
             memory.remember_host(self._host)
         return self._token.name

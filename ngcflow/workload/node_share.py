@@ -70,6 +70,7 @@ def note_unknown(plan: Plan, fields: Sequence[str], findings: Findings) -> None:
     if not missing:
         return
     what = " or ".join(_WORDS[field] for field in missing)
-    message = f"this asks for no {what}, as render cannot ask the cluster for the GPUs' share of a node."
-    remedy = f"`ngcflow run` does ask. Or give the site {' and '.join(missing)}, as `site detect` does."
+    message = f"the job requests no {what}, because render cannot ask the cluster how large its nodes are."
+    names = " and ".join(missing)
+    remedy = f"Use `ngcflow run`, which requests the GPUs' share of a node, or set {names} in the site."
     findings.note(missing[0], message, remedy)

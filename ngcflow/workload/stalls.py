@@ -48,7 +48,7 @@ def check_stall(plan: Plan, findings: Findings) -> None:
         remedy = "Add command, with the program that the image starts."
         findings.error("stall", "stall needs a command to watch.", remedy, needs="command")
     elif waits_for_a_person(" ".join(plan.argv), has_ports=bool(workload.ports)):
-        message = f"stall also stops a notebook or a board that is left idle for {_limit(plan)}."
+        message = f"stall also stops a notebook or TensorBoard that is left idle for {_limit(plan)}."
         findings.note("stall", message, "Remove it, unless that is meant.")
     elif plan.time and workload.stall >= plan.time:
         message = f"stall is {_limit(plan)}, so the time limit always comes first."

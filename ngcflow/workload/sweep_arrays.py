@@ -133,7 +133,7 @@ def _is_one_submission(workload: Workload, findings: Findings) -> bool:
     theirs = [common_settings(workload, other[0]) for other in others]
     keys = [key for key in ours if any(settings[key] != ours[key] for settings in theirs)]
     message = f"the sweep's points differ in {', '.join(keys)}, so one script or manifest cannot run them."
-    remedy = f"`ngcflow run` takes them all. Here, choose some that agree:  --set array={Array.of(first)}"
+    remedy = f"`ngcflow run` submits them all. To render some that agree:  --set array={Array.of(first)}"
     findings.error("sweep", message, remedy)
     error = NeedsParts(*findings.errors)
     error.workload = workload

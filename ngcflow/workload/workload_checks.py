@@ -51,8 +51,10 @@ def _note_lone_number(workload: Workload, findings: Findings) -> None:
     if not array or workload.sweep or ("array", LONE_NUMBER) not in findings.origins:
         return
     if array.size == 1 and array.first > 1:
-        message = f"array: {array.first} is the one copy of that number."
-        findings.note("array", message, f"Write 1-{array.first} for that many, or {array} for that one.")
+        message = f"array: {array.first} runs a single copy, which has that number."
+        findings.note(
+            "array", message, f"Write 1-{array.first} for that many copies, or {array} to silence this note."
+        )
 
 
 def _check_mounts(workload: Workload, findings: Findings) -> None:

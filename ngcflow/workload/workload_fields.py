@@ -91,7 +91,8 @@ _FIELDS = {
     "version": VERSION,
     "name": Field(TEXT, "The job's name. The default is the file's name."),
     "image": Field(
-        Custom(_image, _PATH), "The container image, with a fixed tag or a digest, or the path of a .sif or .sqsh file."
+        Custom(_image, _PATH),
+        "The container image, with a fixed tag or a digest, or the path of a .sif or .sqsh file.",
     ),
     "command": Field(
         Custom(_command, {"type": ["string", "array"], "items": TEXT.schema(), "minItems": 1}),
@@ -102,12 +103,18 @@ _FIELDS = {
     **CODE_FIELDS,
     **PIP_FIELDS,
     "output": Field(
-        Custom(_output, _PATH), "A folder such as runs/{name}-{id}, which is created and mounted at /output. It also gets the log."
+        Custom(_output, _PATH),
+        "A folder such as runs/{name}-{id}, which is mounted at /output and also gets the log.",
     ),
-    "home": Field(HOST_PATH, "A folder to keep as $HOME, mounted at /userhome. Without it, $HOME is temporary."),
-    "mounts": Field(MOUNTS, "Host paths to mount, each as PATH, SRC:DST[:ro] or {source, target, read_only}."),
+    "home": Field(
+        HOST_PATH, "A folder to keep as $HOME, mounted at /userhome. Without it, $HOME is temporary."
+    ),
+    "mounts": Field(
+        MOUNTS, "Host paths to mount, each as PATH, SRC:DST[:ro] or {source, target, read_only}."
+    ),
     "workdir": Field(
-        Custom(_workdir, _PATH), "The folder in which the command starts. The default is /code, or without `code` the image's own."
+        Custom(_workdir, _PATH),
+        "The folder in which the command starts. The default is /code, or else the image's own.",
     ),
     "gpus": Field(
         Scalar(values.parse_gpus, "number", "string"),
@@ -122,21 +129,29 @@ _FIELDS = {
     "mpi": Field(BOOL, "Starts the tasks as MPI ranks, by default one for each GPU."),
     "time": Field(DURATION, "The time limit, such as 90m, 4h, 2d or 04:00:00."),
     "cpus": Field(COUNT, "The CPUs of each node. On a cluster, the default is the GPUs' share of the node."),
-    "memory": Field(SIZE, "The memory of each node, with a default as for `cpus`. G, GB and Gi all mean 2^30 bytes."),
+    "memory": Field(
+        SIZE, "The memory of each node, with a default as for `cpus`. G, GB and Gi all mean 2^30 bytes."
+    ),
     "shm": Field(SIZE, "The size of /dev/shm. The default is 16G, or a pod's memory."),
     "env": Field(ENV, "Environment variables. The values are literal, so $VAR is not expanded."),
     "pass_env": Field(NAMES, "Variables to copy from the host, if they are set there."),
     "secrets": Field(NAMES, "The names of secret variables, whose values are read at launch."),
     "ports": Field(
-        ListOf(Scalar(values.parse_port, "integer", "string")), "Ports to publish, each as 8888 or [ADDRESS:]HOST:CONTAINER. The default address is 127.0.0.1."
+        ListOf(Scalar(values.parse_port, "integer", "string")),
+        "Ports to publish, each as 8888 or [ADDRESS:]HOST:CONTAINER. The default address is 127.0.0.1.",
     ),
-    "user": Field(Scalar(values.parse_user), "Who runs the command: caller, image, root or UID:GID. The default is caller, or on Kubernetes image."),
+    "user": Field(
+        Scalar(values.parse_user),
+        "Who runs the command: caller, image, root or UID:GID. The default is caller, or on Kubernetes image.",
+    ),
     "array": Field(
         Custom(_array, {"type": ["string", "integer", "array"], "items": {"type": ["string", "integer"]}}),
-        "The numbers of the copies to run, such as 1-20, 0-90:10 or 3,4,10. Add %4 to run four at a time.",
+        "The numbers of the copies to run, such as 1-20, 0-90:10 or 3,4,10. Add %4 for four at a time.",
     ),
     **SWEEP_FIELDS,
-    "retries": Field(COUNT_OR_ZERO, "How often to restart after preemption, a node failure, the time limit or a stall."),
+    "retries": Field(
+        COUNT_OR_ZERO, "How often to restart after preemption, a node failure, the time limit or a stall."
+    ),
     "stall": Field(DURATION, "Stops the job once it has shown no work for this long, such as 20m."),
     "priority": Field(PRIORITY, "One of the site's priorities, or the name of a QOS or PriorityClass."),
     "preemptible": Field(BOOL, "Lets the job borrow idle GPUs, and be stopped when they are needed."),

@@ -104,7 +104,7 @@ def test_from_detect_to_get_with_a_second_factor(guarded, ngc):
     workload = laptop.workload(command="bash train.sh", output="runs/{id}", secrets=["TOKEN"])
     ran = laptop("run", workload, "--site", "mycluster", env={"TOKEN": "canary"}, code=7)
     assert ("CUDA out of memory" in ran.stdout, "canary" in ran.stderr) == (True, False)
-    assert "what git ignores is not sent to mycluster: data/." in ran.stderr
+    assert "files that git ignores are not sent to mycluster: data/." in ran.stderr
 
     assert laptop("status").stdout == ngc("status").stdout
     assert laptop("logs", "-f", "last").stdout == ran.stdout

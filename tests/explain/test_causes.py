@@ -67,7 +67,9 @@ def test_each_built_in_cause_is_tested_and_listed(book):
 
 def test_the_list_has_your_own_causes_and_not_those_that_are_off():
     own = "rules:\n- {id: purged, match: purged, summary: It is gone., fix: x}\n- {id: cuda-oom, rank: off}"
-    causes = json.loads(run("explain", "--list", "--json", "--rules", write("own.yaml", own)).stdout)["causes"]
+    causes = json.loads(run("explain", "--list", "--json", "--rules", write("own.yaml", own)).stdout)[
+        "causes"
+    ]
     assert {"id": "purged", "summary": "It is gone."} in causes
     assert "cuda-oom" not in [cause["id"] for cause in causes]
     assert run("explain", "--list", "last").exit_code == 2

@@ -412,7 +412,7 @@ def test_old_code_that_a_program_has_only_touched_does_not_hide_the_new():
         write(f"src/{name}", "B")
     result = run("run", "--resume", job.id, "--set", "frozen=")
     assert log_of(records.find("last")[0].id) == "BBX"
-    assert "hides the new code: edited." in result.stderr
+    assert "not your new versions: edited." in result.stderr
 
 
 def test_a_file_that_was_away_during_one_snapshot_is_in_the_next(monkeypatch):

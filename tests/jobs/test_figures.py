@@ -73,7 +73,7 @@ def test_an_attempt_without_an_end_is_unknown_and_left_out_of_the_total(forgotte
     assert figures("b") == (1, None, None, 1)
     assert run_json("status")["total"] == {"gpu_hours": 1.0, "unknown": 1}
     assert run_json("status", "b")["total"] == {"gpu_hours": None, "unknown": 1}
-    assert "1.00 GPU hours in 1 job; those of 1 more are not known" in run("status").stderr
+    assert "1.00 GPU hours in 1 job, not counting 1 whose hours are not known" in run("status").stderr
 
 
 @pytest.mark.parametrize(("state", "seconds"), [("RUNNING", 1900), ("PENDING", 100)])

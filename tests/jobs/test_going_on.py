@@ -222,7 +222,7 @@ def test_a_job_whose_scheduler_is_silent_is_left_alone(tools):
     records.update(records.load(first.id), scheduler="slurm", outcome=None)
     assert "its state is unknown" in refusal("--resume", first.id)
     result = run("run", "--repeat", first.id, "--failed")
-    assert "not run again, as the state is unknown" in result.stderr
+    assert "whose state is unknown" in result.stderr
     assert len(records.load_all()) == 1
 
 

@@ -209,7 +209,8 @@ def test_a_name_cancels_its_newest_job_and_tells_of_the_others(tools):
     queue = "".join(f"{job.scheduler_id}|N/A|RUNNING|0|n1|1|2|None|{job.folder}/x|\n" for job in jobs)
     tools.add("squeue", queue)
     tools.add("scancel")
-    assert run("cancel", "train").stderr == "Cancelled job b.\nAlso active under that name: a.\n"
+    said = run("cancel", "train").stderr
+    assert said == "Cancelled job b.\nThese jobs have the same name and are still active: a.\n"
     assert [call for call in tools.calls if call.startswith("scancel")] == ["scancel 8"]
 
 

@@ -113,7 +113,7 @@ def test_a_repeat_of_one_point_does_not_keep_its_mounts_for_another():
     folders = [os.path.dirname(write(os.path.abspath(f"{name}/file"), "")) for name in "ab"]
     one = finished(start(sweep={"mounts": folders}, array="0"))
     assert finished(ngcflow.repeat_job(one, offline=True)).state == "succeeded"
-    with pytest.raises(ngcflow.InputError, match="has one point's mounts"):
+    with pytest.raises(ngcflow.InputError, match="copies that have other mounts"):
         ngcflow.repeat_job(one, overrides={"array": "1"}, offline=True)
 
 

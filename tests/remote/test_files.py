@@ -64,7 +64,7 @@ def test_the_copy_follows_every_kind_of_change_and_loses_no_edit_of_the_clusters
     assert frozen_files(notes) == expected
     assert [far.copy_of(name).read_text() for name in ("edited", "edited-and-gone", "own")] == ["theirs"] * 3
     assert not far.copy_of("gone").exists()
-    assert any("not replaced there: edited." in note.message for note in notes)
+    assert any("not replaced: edited." in note.message for note in notes)
 
     shutil.rmtree(far.copy_of("/"))  # As a purge of scratch does.
     assert frozen_files() == expected

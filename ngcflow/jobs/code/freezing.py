@@ -104,15 +104,17 @@ def _can_be_frozen(plan: Plan, findings: Findings) -> bool:
     folder = _code_folder(plan)
     if folder is None and not plan.frozen:
         message = f"code: {code} is not a folder that this machine sees, so it is not frozen: {_AS_IT_IS}."
-        findings.note("code", message, "If that is what you want:  live: true")
+        findings.note("code", message, "If that is what you want, set live: true in the workload.")
         return False
     if _jobs_folder(plan) or plan.scheduler.rules.carries_code(plan):
         return True
     message = f"code: a pod's copy must be in {code}, to which you cannot write from here"
     if plan.frozen:
-        findings.error("code", f"{message}.", "Mend that, or run the folder as it is now:  --live")
+        findings.error("code", f"{message}.", "Make it writable, or run the folder as it is now:  --live")
         findings.raise_errors()
-    findings.note("code", f"{message}, so {_AS_IT_IS}.", "If that is what you want:  live: true")
+    findings.note(
+        "code", f"{message}, so {_AS_IT_IS}.", "If that is what you want, set live: true in the workload."
+    )
     return False
 
 
@@ -201,7 +203,9 @@ def _note_hidden_code(hiding: Sequence[str], folder: str | None, findings: Findi
     named = ", ".join(printable(path) for path in hiding[:_FILES_NAMED])
     if len(hiding) > _FILES_NAMED:
         named += f" and {len(hiding) - _FILES_NAMED} more"
-    message = f"code: what the earlier job has written hides the new code: {named}."
+    message = (
+        f"code: the job keeps these files as the earlier job wrote them, and not your new versions: {named}."
+    )
     findings.note("code", message, f"To get the new version of a file, remove it from {folder}.")
 
 

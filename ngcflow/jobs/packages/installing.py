@@ -130,7 +130,7 @@ def _in_the_cluster(submission: Submission, requirements: Requirements, listener
 
 def _summary(packages: Mapping[str, str]) -> str:
     if not packages:
-        return "Packages: the image has all that pip asks for."
+        return "Packages: the image already has all of them."
     named = [f"{name} {version}" for name, version in packages.items()]
     if len(named) > _MOST_NAMED:
         named[_MOST_NAMED:] = [f"and {len(named) - _MOST_NAMED} more"]

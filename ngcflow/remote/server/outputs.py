@@ -37,7 +37,7 @@ def list_output(name: str, path: str | None) -> OutputListing:
         starts = [in_one_copy]
     if not starts:
         raise NotFound(
-            Problem(f"there is no {in_one_copy}.", f"See how the job stands:  ngcflow status {job.id}")
+            Problem(f"there is no {in_one_copy}.", f"To see the job's state:  ngcflow status {job.id}")
         )
     listing = OutputListing(job, base, {}, {})
     for start in starts:

@@ -89,8 +89,8 @@ def test_render_says_that_it_cannot_ask(target):
     def notes(*flags):
         return run("render", "--image", IMAGE, "--target", target, *flags, "--", "x").stderr
 
-    assert "asks for no CPUs or memory, as render cannot ask" in notes()
-    assert "asks for no memory," in notes("--set", "cpus=4")
+    assert "requests no CPUs or memory, because render cannot ask" in notes()
+    assert "requests no memory," in notes("--set", "cpus=4")
     assert notes("--gpus", "0") == notes("--set", "cpus=4", "--set", "memory=1G") == ""
 
 
