@@ -142,7 +142,7 @@ _FIELDS = {
     ),
     "user": Field(
         Scalar(values.parse_user),
-        "Who runs the command: caller, image, root or UID:GID. The default is caller, or on Kubernetes image.",
+        "The user to run as: caller, image, root or UID:GID. The default is caller (on Kubernetes, image).",
     ),
     "array": Field(
         Custom(_array, {"type": ["string", "integer", "array"], "items": {"type": ["string", "integer"]}}),

@@ -254,7 +254,7 @@ def test_a_job_whose_lineage_is_damaged_is_not_taken_for_a_first_one():
     [
         (["w.yaml", "--failed"], "--failed needs --repeat"),
         (["--resume", "last", "--failed"], "--failed needs --repeat"),
-        (["--resume", "last", "--repeat", "last"], "Give one of them"),
+        (["--resume", "last", "--repeat", "last"], "cannot be combined"),
         (["w.yaml", "--resume", "last"], "--resume takes the workload"),
         (["--resume", "nothing"], 'there is no job "nothing"'),
     ],
