@@ -199,3 +199,10 @@ def test_a_trainer_that_prints_no_step_on_its_line(format, step, unit):
 
 def test_automodels_loss_is_checked():
     assert measured(log_of("nemo-automodel").replace("loss 0.5000", "loss nan")).outcome == "nan-loss"
+
+
+def test_a_program_that_generates_many_batches_has_a_reading_for_each():
+    label = "Processed prompts: "
+    first = bar(4, label=label, end=OFFLINE_SPEED.replace("450", "30"))
+    one = measured(first + bar(64, label=label, end=OFFLINE_SPEED) * 4 + bar(64, 8, label, OFFLINE_SPEED))
+    assert (one.steady, len(one.readings)) == (450, 4)

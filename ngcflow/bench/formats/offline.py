@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from typing import ClassVar
 
-from ngcflow.bench.formats.reader import RunFailure
+from ngcflow.bench.formats.reader import RunFailure, Series
 from ngcflow.bench.formats.summary import OUTPUT_TOKENS, Run, SummaryReader, number
+from ngcflow.bench.steady import MIN_READINGS
 
 
 class VllmBenchThroughputReader(SummaryReader):
@@ -110,3 +112,14 @@ class VllmOfflineReader(SummaryReader):
             printed = float(prompts["rate"])
             run["requests_per_second"] = printed if prompts[2] == "it/s" else 1 / printed
         self.has_begun = True
+
+    def series(self) -> Series:
+        """A program that generates batch after batch has a reading for each one of its usual size."""
+        finished = [run for run in self.runs if "rate" in run]
+        sizes = Counter(run["requests"] for run in finished)
+        for size, count in sizes.most_common(1):
+            if count >= MIN_READINGS:
+                rates = [run["rate"] for run in finished if run["requests"] == size]
+                note = f"each reading is one batch of {size:,} prompts"
+                return Series(rates, OUTPUT_TOKENS, facts={"batch": size}, notes=[note])
+        return super().series()

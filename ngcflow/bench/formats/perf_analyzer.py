@@ -29,7 +29,6 @@ class PerfAnalyzerReader(SummaryReader):
     detail_markers = (
         b"Batch size: ",
         b"atency",
-        b"Request count: ",
         b"able to keep up",
         *(text.encode() for text in _FAILURES),
     )
@@ -38,7 +37,6 @@ class PerfAnalyzerReader(SummaryReader):
         rf"  Batch size: {number('batch')}\s*$",
         rf"Request concurrency: {number('concurrency')}",
         rf"Request Rate: {number('request_rate')} inference requests",
-        rf"Request count: (?!0){number('requests')}",
         rf"(?<!Response )Throughput: {number('rate')} infer/sec",
         rf"(?<!\. )Avg latency: {number('request_mean')} usec",
         rf"(?<!\. )p50 latency: {number('request_p50')} usec",
