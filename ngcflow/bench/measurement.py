@@ -19,13 +19,15 @@ class Measurement:
     outcome: str
     """`ok`, `no-readings`, `too-few`, `nan-loss`, `failed-check`, `failed-requests` or `cpu-fallback`.
 
-    Of a job, also `failed` and `incomplete`.
+    Also `incomplete`, if a summary or a part of the log is missing, and of a job `failed`.
     """
     reason: str | None = None
     format: str | None = None
     steady: float | None = None
+    """It is None unless the outcome is `ok`."""
     unit: str | None = None
     scope: str | None = None
+    """What the figure covers: `global`, `per-gpu`, `steps` or `bus`."""
     spread: float | None = None
     """The robust standard deviation of the steady readings, as a share of `steady`."""
     method: str | None = None

@@ -62,6 +62,9 @@ def parse(log: str, as_json: bool, **settings: Any) -> None:
 
     It exits with 4 if there are too few readings, and with 1 if the run itself went wrong.
 
+    Of a job, the last attempt is read; JOB_3 names one copy of an array. A file of the same name comes first.
+    In a figure that --pattern finds, 1,250 is read as thousands and 12,5 as a decimal.
+
     \b
     Examples:
       ngcflow bench parse slurm-1234.out

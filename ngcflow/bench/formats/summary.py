@@ -114,7 +114,7 @@ class SummaryReader(FormatReader):
         notes = self._notes_on_several(runs, name)
         if "note" in run:
             notes.append(run["note"])
-        latency = {key: run[key] * self.milliseconds_per_unit for key in KEYS if key in run}
+        latency = {key: round(run[key] * self.milliseconds_per_unit, 6) for key in KEYS if key in run}
         failure = run.get("failure")
         if not run[name]:
             failure = _why_zero(run)
