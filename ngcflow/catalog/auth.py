@@ -60,7 +60,7 @@ class Authoriser:
             self._set_anonymous(False)
             return reply
         message = f"{host_of(self._base)} refused the login in {self.login.origin} (HTTP {reply.status})."
-        remedy = "The answer was had without it, but a pull that uses it may fail."
+        remedy = "The request worked without a login, but a pull that uses it may fail."
         self.notes.append(Problem(message, remedy))
         return without_login
 

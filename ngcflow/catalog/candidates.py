@@ -60,7 +60,7 @@ def candidates(name: str, tags: list[Tag], versions: SpecifierSet, variant: str 
         remedy = f"That variant runs from {of_variant[-1].name} to {of_variant[0].name}. {_see_all(name)}"
         others = variants_of(matching(releases, versions, None))
         if others:
-            remedy += f"\nOther variants have one; choose with --variant: {_listed(others)}"
+            remedy += f"\nOther variants have such a release. Choose one with --variant: {_listed(others)}"
         raise NotFound(Problem(f'{name} has no release {versions} of the variant "{variant}".', remedy))
     # Among the variants that a pattern matches, cuda12.8 comes before cuda11.8.
     return sorted(found, key=lambda tag: (tag.version, number(tag.variant or "")), reverse=True)
@@ -118,7 +118,7 @@ def _default_variant(name: str, tags: list[Tag], versions: SpecifierSet) -> str:
         return variant
     choices = variants_of(matching(tags, versions, None)) or variants_of(tags)
     remedy = f"Choose one with --variant, which may hold *: {_listed(choices)}"
-    raise fault(f"{name} has several variants, and no usual one.", remedy)
+    raise fault(f"{name} has several variants, and none is the default.", remedy)
 
 
 def _see_all(name: str) -> str:

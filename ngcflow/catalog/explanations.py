@@ -21,7 +21,7 @@ def with_nearest(error: NgcflowError, image: ImageRef, source: Repository) -> Ng
     problem = error.problems[0]
     if isinstance(error, Unreachable):
         if not source.snapshot or not source.snapshot.lacks_for_good(image.tag):
-            message = f"{problem.message} Nothing is known here of {image}."
+            message = f"{problem.message} There is no offline data for {image}."
             return Unreachable(replace(problem, message=message))
         as_of = source.snapshot.as_of
         problem = Problem(f"{image.name} had no tag {image.tag} on {as_of}, by the built-in snapshot.")
@@ -39,7 +39,7 @@ def no_fit(image: ImageRef, hardware: Hardware, resolution: Resolution) -> Ngcfl
     fits = resolution.passed_over
     for tag, fit in fits.items():
         if fit.passes:
-            message = f"no release of {image} runs that well on {hardware}."
+            message = f"no release of {image} has the fit that --fit asks for on {hardware}."
             return NoFit(Problem(message, f"{tag} runs as {fit.verdict}: leave out --fit."))
     for tag, fit in fits.items():
         if fit.verdict == "unknown":
@@ -69,7 +69,7 @@ def no_driver(hardware: Hardware) -> Problem:
     """The note for a site without a driver, whose user may take it that everything was judged."""
     message = "the site names no driver, gpu or arch, so no fit was judged."
     if any(hardware):
-        message = "the site names no driver, so none was judged."
+        message = "the site names no driver, so the driver was not checked."
     return Problem(message, "The image may need a newer driver. Add `driver` to the site, or pass --driver.")
 
 

@@ -82,7 +82,7 @@ class Repository:
             guess = closest(self.original.repository, snapshot.repositories())
             if guess:
                 remedy = f"Did you mean {guess}? {remedy}"
-        return Problem(f"{cause.message} Nothing is known here of {self.image}.", remedy)
+        return Problem(f"{cause.message} There is no offline data for {self.image}.", remedy)
 
     @property
     def was_anonymous(self) -> bool:

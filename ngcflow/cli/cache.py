@@ -17,7 +17,7 @@ from ngcflow.remote.routing import place_of_site
 
 @click.group(short_help="List or prune the image cache.")
 def cache() -> None:
-    """List or prune the .sif and .sqsh files of the site's image_cache, and of your own cache.
+    """List or prune the .sif and .sqsh files in the site's image_cache and in your own cache.
 
     \b
     Example:
@@ -44,14 +44,19 @@ def list_images(site: str | None, as_json: bool) -> None:
 @cache.command(short_help="Remove the images, code and packages that you no longer use.")
 @site_option
 @click.option(
-    "--unused-for", metavar="TIME", default="7d", show_default=True, help="Such as 12h or 30d; 0 for any."
+    "--unused-for",
+    metavar="TIME",
+    default="7d",
+    show_default=True,
+    help="Remove what has been unused for this long, such as 12h or 30d. With 0, age does not matter.",
 )
-@click.option("--dry-run", is_flag=True, help="Only list them.")
+@click.option("--dry-run", is_flag=True, help="List what would be removed, and remove nothing.")
 @json_option
 def prune(site: str | None, unused_for: str, dry_run: bool, as_json: bool) -> None:
-    """Remove your images, frozen code and packages that have not been used lately, and that no job needs.
+    """Remove the images, frozen code and installed packages that you have not used lately.
 
-    A job whose frozen code is removed cannot be repeated. What a program has written is never removed.
+    Whatever your unfinished jobs need is kept, and so are other users' files and your programs' output. A job
+    cannot be repeated once its frozen code is removed.
 
     \b
     Example:

@@ -20,26 +20,30 @@ from ngcflow.images.tags import Tag
 
 _network: Callable[..., Any] = options(offline_option, refresh_option, json_option)
 _filters: Callable[..., Any] = options(
-    click.option("--version", metavar="RANGE", help="Such as 24.06 or '>=24.06,<25'."),
-    click.option("--variant", help="What follows the version, such as py3-igpu; may hold *."),
+    click.option(
+        "--version", metavar="RANGE", help="Accept only these versions, such as 24.06 or '>=24.06,<25'."
+    ),
+    click.option("--variant", help="Accept only this variant, such as py3-igpu. A * matches any text."),
 )
 _hardware: Callable[..., Any] = options(
-    click.option("--driver", metavar="VERSION", help="The NVIDIA driver, such as 535.161.08."),
-    click.option("--gpu", metavar="MODEL", help="Such as H100, 'RTX 4090' or sm_90."),
-    click.option("--arch", metavar="CPU", help="amd64 or arm64."),
+    click.option("--driver", metavar="VERSION", help="The NVIDIA driver's version, such as 535.161.08."),
+    click.option("--gpu", metavar="MODEL", help="The GPU, such as H100, 'RTX 4090' or sm_90."),
+    click.option("--arch", metavar="CPU", help="The CPU architecture, such as amd64 or arm64."),
     site_option,
 )
 
 
 @click.command(short_help="Search NGC's catalog for containers.")
 @click.argument("text", nargs=-1, required=True)
-@click.option("--limit", type=int, default=20, show_default=True, help="The most results.")
+@click.option(
+    "--limit", type=int, default=20, show_default=True, help="How many results to show, up to 1000."
+)
 @site_option
 @_network
 def search(text: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     """Search NGC's public catalog for containers.
 
-    If the site has a mirror of nvcr.io, the names in that are searched instead.
+    If the site has a mirror of nvcr.io, the mirror's repository names are searched instead.
 
     \b
     Example:
@@ -68,7 +72,7 @@ def search(text: tuple[str, ...], as_json: bool, **settings: Any) -> None:
 @site_option
 @_network
 def tags(repository: str, as_json: bool, **settings: Any) -> None:
-    """List a repository's tags, newest first, one a line.
+    """List a repository's tags, newest first, one per line.
 
     `pytorch` and `nvidia/pytorch` mean nvcr.io/nvidia/pytorch. Signatures are left out.
 
@@ -86,7 +90,7 @@ def tags(repository: str, as_json: bool, **settings: Any) -> None:
     else:
         print_text("".join(f"{tag.name}\n" for tag in result.tags))
     if not result.tags:
-        raise NotFound(Problem(f"{result.repository} has no such tags."))
+        raise NotFound(Problem(f"{result.repository} has no matching tags."))
 
 
 @click.command(short_help="Print the newest image that your GPUs can run.")
@@ -97,14 +101,18 @@ def tags(repository: str, as_json: bool, **settings: Any) -> None:
     "--fit",
     type=click.Choice(["native", "forward", "minor-version"]),
     default="minor-version",
-    help="The weakest verdict to accept; by default any that runs.",
+    help="The weakest fit to accept. By default, any image that runs is accepted.",
 )
-@click.option("--digest", is_flag=True, help="Pin the reference with its digest.")
+@click.option("--digest", is_flag=True, help="Add the image's digest.")
 @_network
 def resolve(repository: str, as_json: bool, **settings: Any) -> None:
     """Print the newest release of a repository that your GPUs can run.
 
-    Only the hardware that you give, or that the site names, is judged. Nothing is pulled.
+    Describe the hardware with the flags or a site. The flags override the site's default partition. Hardware
+    that neither describes is not checked. Nothing is pulled.
+
+    It exits with 1 if no release fits, with 3 if the registry fails, and with 4 if the fit is unknown or the
+    tags have no order.
 
     \b
     Example:
@@ -125,8 +133,8 @@ def resolve(repository: str, as_json: bool, **settings: Any) -> None:
 def inspect(image: str, as_json: bool, **settings: Any) -> None:
     """Show what an image holds and needs, without pulling it.
 
-    With hardware or a site it also judges the fit, and exits with 1 if there is none, or 4 if that is
-    not known.
+    If the flags or a site describe your hardware, it also says whether the image runs there. It then exits
+    with 1 if the image is incompatible, and with 4 if the fit is unknown.
 
     \b
     Example:

@@ -20,30 +20,49 @@ if TYPE_CHECKING:
 @click.command(short_help="Check that a site can run GPU containers.")
 @site_option
 @target_option
-@click.option("--on-node", is_flag=True, help="Also check a node and a container, by a tiny job.")
-@click.option("--nodes", metavar="NODES", help="With --on-node, a job on each of these: 4, all, n1,n2.")
-@click.option("--dcgm", metavar="LEVEL", type=click.IntRange(1, 4), help="Also run `dcgmi diag -r LEVEL`.")
+@click.option("--on-node", is_flag=True, help="Submit a short job to check a compute node and a container.")
 @click.option(
-    "--image", metavar="IMAGE", help="The image to ask for and to run; by default a small one of NGC's."
+    "--nodes",
+    metavar="NODES",
+    help="With --on-node, the nodes to check: a count, all, or names such as n1,n2.",
 )
-@click.option("--gpus", metavar="GPUS", help="The job's GPUs; default 1.")
+@click.option(
+    "--dcgm",
+    metavar="LEVEL",
+    type=click.IntRange(1, 4),
+    help="Also run `dcgmi diag -r LEVEL`. Levels 1 to 4 may take 5, 15, 60 and 240 minutes.",
+)
+@click.option(
+    "--image", metavar="IMAGE", help="The image to test with. By default it is a small CUDA image from NGC."
+)
+@click.option("--gpus", metavar="GPUS", help="The GPUs that the job asks for. The default is 1.")
 @click.option(
     "--set",
     "settings",
     metavar="KEY=VALUE",
     multiple=True,
-    help="Any field of the job: slurm.partition=a100.",
+    help="Set a field of the job, such as slurm.partition=a100.",
 )
-@click.option("--wait", metavar="TIME", default="10m", show_default=True, help="How long the job may queue.")
+@click.option(
+    "--wait",
+    metavar="TIME",
+    default="10m",
+    show_default=True,
+    help="Cancel a job that is still queued after this long.",
+)
 @timeout_option
-@click.option("--offline", is_flag=True, help="Do not ask the registry.")
+@click.option("--offline", is_flag=True, help="Skip the check of the registry.")
 @json_option
 def doctor(
     settings: tuple[str, ...], image: str | None, gpus: str | None, as_json: bool, **options: Any
 ) -> None:
-    """Check the driver, the runtime, the registry, the scheduler and the fabric, and say what to mend.
+    """Check the driver, the runtime, the registry, the scheduler and the fabric.
 
-    It changes nothing. It exits with 1 if a check fails.
+    Each warning or failure comes with a remedy, but nothing is repaired. It exits with 1 if a check fails.
+
+    With --on-node, the job runs for at most 10 minutes, or longer with --dcgm, and its image stays in the
+    cache. A job that fails to run is kept for `logs` and `explain`. With --nodes, up to 16 jobs run at once.
+    If the site has a --constraint or --exclude option, name the nodes, because --nodes does not read those.
 
     \b
     Examples:

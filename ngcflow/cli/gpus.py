@@ -14,16 +14,20 @@ from ngcflow.cli.probing import target_option, timeout_option
 @click.command(short_help="Show the GPUs of this machine, a job or the cluster.")
 @site_option
 @target_option
-@click.option("--job", metavar="JOB", help="Those of this running job, on each of its nodes.")
-@click.option("--nodes", "by_node", is_flag=True, help="The cluster by node, and not by partition.")
+@click.option("--job", metavar="JOB", help="Show the GPUs of this running job, on each of its nodes.")
+@click.option("--nodes", "by_node", is_flag=True, help="List the cluster by node instead of by partition.")
 @timeout_option
 @json_option
 def gpus(
     site: str | None, target: str | None, job: str | None, by_node: bool, timeout: int, as_json: bool
 ) -> None:
-    """Show each GPU of this machine or of a job. On a login node, show which are free, and your share.
+    """Show the GPUs of this machine, a job or the cluster.
 
-    A value that is not known is shown as -, and is null in JSON.
+    On a cluster, it shows the free GPUs and your quota. DOWN counts idle GPUs on nodes that take no jobs, and
+    FREE/NODE is the most that are free on one node. A free GPU may still lack a free CPU or memory.
+
+    ECC counts uncorrected errors since the driver was loaded. An unknown value is shown as -, or as null in
+    JSON. It exits with 1 if there is no GPU, and with 3 if a tool does not answer.
 
     \b
     Examples:

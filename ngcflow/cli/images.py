@@ -34,6 +34,9 @@ def ref(image: str, runtime: str | None, allow_floating: bool, as_json: bool) ->
     IMAGE is a reference in any runtime's spelling, a pull command in quotes, the address of an NGC
     catalog page, or - for stdin. The registry is not contacted.
 
+    It exits with 1 if the tag is missing or floating, and with 2 if IMAGE is not a reference. The floating
+    tags are latest, latest-*, *-latest, nightly, dev, devel, main and master.
+
     \b
     Example:
       ngcflow ref nvcr.io/nvidia/pytorch:25.06-py3 --for pyxis

@@ -25,20 +25,25 @@ _FILE = click.Path(allow_dash=True, readable=False)
 )
 @click.argument("file", type=_FILE, required=False)
 @click.option(
-    "--line", type=click.IntRange(1), metavar="N", help="Of several launches, the one on this line."
+    "--line",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Import the launch on this line, if there are several.",
 )
-@click.option("--service", metavar="NAME", help="Of several services, objects or containers, this one.")
+@click.option("--service", metavar="NAME", help="Import this service, object, container or OBJECT/CONTAINER.")
 @click.option("-o", "--output", type=_FILE, default="-", help="Write to a file instead of stdout.")
-@click.option("--force", is_flag=True, help="Replace that file if it exists.")
+@click.option("--force", is_flag=True, help="Replace the output file if it exists.")
 @json_option
 def import_(
     file: str | None, line: int | None, service: str | None, output: str, force: bool, as_json: bool
 ) -> None:
     """Turn a docker, srun or apptainer line, a Compose service or a Kubernetes pod into a workload.
 
-    FILE is a pasted line, a job script, a README, a notebook, a Compose file, the manifest of a Pod, a Job or
-    a Deployment, or - for stdin. Or the launch itself follows --. Nothing is executed. Whatever the workload
-    does differently, or still needs, is a note on stderr.
+    FILE is a script, a README, a notebook, a Compose file or a Kubernetes manifest, or - for stdin. You can
+    also write the command itself after --, but your shell then expands its variables first.
+
+    Nothing is executed. Notes on stderr say what the workload does differently, and what it still needs. With
+    -o, relative paths in the workload start at the output file's folder.
 
     \b
     Examples:

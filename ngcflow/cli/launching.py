@@ -250,16 +250,18 @@ def _shell_in_a_job(job: str, command: list[str], node: str | None) -> int:
     return shell_in_a_job(job, Terminal(), command, node)
 
 
-@click.command(cls=WorkloadCommand, short_help="Bring a workload's image into the cache.")
+@click.command(cls=WorkloadCommand, short_help="Pull an image ahead of a launch.")
 @launch_options
-@click.option(
-    "--from-docker", is_flag=True, help="Take the image from Docker on this machine, not from a registry."
-)
+@click.option("--from-docker", is_flag=True, help="Convert an image from this machine's Docker.")
 @json_option
 def pull(from_docker: bool, as_json: bool, **given: Any) -> None:
-    """Bring a workload's image into the cache, or into Docker or Podman, and print where it is.
+    """Pull an image ahead of a launch, and print where it is.
 
-    WORKLOAD may also be an image.
+    WORKLOAD is a workload or an image reference. For Apptainer, Enroot and Pyxis, the image becomes one file
+    in the image cache. For Docker and Podman, it goes into the engine's own store.
+
+    A broken download is resumed, but a pull that you stop starts again from the beginning. Compression uses
+    up to 8 CPUs, unless ENROOT_MAX_PROCESSORS or apptainer.conf says otherwise.
 
     \b
     Examples:

@@ -92,4 +92,6 @@ job_site_option = click.option(
     help="Look only at this site, and not on your other ssh hosts.",
 )
 offline_option = click.option("--offline", is_flag=True, help="Use only the cache and the built-in snapshot.")
-refresh_option = click.option("--refresh", is_flag=True, help="Ask again, even if the cache has the answer.")
+refresh_option = click.option(
+    "--refresh", is_flag=True, help="Ask the registry even if the answer is cached."
+)

@@ -24,57 +24,69 @@ _tree_options: Callable[..., Any] = options(
         "--include",
         multiple=True,
         type=click.Choice(INCLUDABLE),
-        help="Treat these as live code too.",
+        help="Treat references in these places as live code.",
     ),
     click.option(
-        "--exclude", multiple=True, metavar="PATTERN", help="Leave out what this gitignore pattern matches."
+        "--exclude", multiple=True, metavar="PATTERN", help="Skip files that match this gitignore pattern."
     ),
     click.option(
-        "--registry", "registries", multiple=True, metavar="HOST", help="Another registry, beside nvcr.io."
+        "--registry",
+        "registries",
+        multiple=True,
+        metavar="HOST",
+        help="Look at this registry as well as nvcr.io.",
     ),
     click.option(
         "--config",
         type=click.Path(readable=False),
-        help="The policy; by default the nearest ngcflow.toml or pyproject.toml.",
+        help="The policy file. By default it is the nearest ngcflow.toml or pyproject.toml.",
     ),
     json_option,
 )
 _rewrite_options: Callable[..., Any] = options(
     click.option("--diff", is_flag=True, help="Print the changes as a patch, and write nothing."),
-    click.option("--keep-going", is_flag=True, help="Change what can be resolved, even if something cannot."),
+    click.option("--keep-going", is_flag=True, help="Change the other references even if some fail."),
 )
 
 
 @click.command(short_help="Find image references that are untagged, floating or wrong.")
 @click.option(
-    "--require-digest", is_flag=True, help="Also fail a tag without a digest, and what cannot be resolved."
+    "--require-digest", is_flag=True, help="Also fail references that lack a digest or are dynamic."
 )
-@click.option("--online", is_flag=True, help="Also ask whether each tag exists, and matches its digest.")
+@click.option(
+    "--online", is_flag=True, help="Ask the registry whether each tag exists and matches its digest."
+)
 @site_option
+@click.option("--baseline", type=click.Path(readable=False), help="Ignore the findings that this file lists.")
 @click.option(
-    "--baseline", type=click.Path(readable=False), help="Leave out the findings that this file lists."
+    "--write-baseline",
+    type=click.Path(readable=False),
+    help="Save the current findings as a baseline in this file.",
 )
-@click.option(
-    "--write-baseline", type=click.Path(readable=False), help="Accept today's findings, into this file."
-)
-@click.option("--prune-baseline", is_flag=True, help="Take out of the baseline what is no longer found.")
+@click.option("--prune-baseline", is_flag=True, help="Remove fixed findings from the baseline.")
 @click.option(
     "--format",
     "form",
     type=click.Choice(["text", "json", "sarif", "github"]),
-    help="By default text, or what -o's ending says: .sarif or .json.",
+    help="The report's format. By default it is text, unless the -o file ends in .sarif or .json.",
 )
 @click.option(
-    "-o", "--output", type=click.Path(readable=False), help="Write the result here, and print it as text."
+    "-o",
+    "--output",
+    type=click.Path(readable=False),
+    help="Write the report to this file, and also print it as text.",
 )
 @_tree_options
 def check(
     paths: tuple[str, ...], form: str | None, as_json: bool, output: str | None, **settings: Any
 ) -> None:
-    """Find the nvcr.io references in files and folders, and report the unsound ones.
+    """Report nvcr.io references that are untagged, floating or wrong.
 
-    It exits with 1 if one in live code is untagged, floating or wrong, or if such code cannot be read.
-    Those in comments, docs and tests only warn. Without --online, no network is used.
+    PATH is a file, a folder, or - for stdin, and defaults to the current folder. Findings in comments, docs
+    and tests are only warnings. The network is used only with --online.
+
+    It exits with 1 if a finding is an error, with 2 for a bad path, policy or baseline, and with 3 if a
+    registry does not answer.
 
     \b
     Example:
@@ -108,15 +120,18 @@ def _require_replaceable(output_file: str, new_baseline: str | None) -> None:
 
 @click.command(short_help="Add digests to image references, in place.")
 @_rewrite_options
-@click.option("--split", is_flag=True, help="Also pin a tag that has a key of its own, as in Helm values.")
+@click.option("--split", is_flag=True, help="Also pin tags in separate keys, as in Helm values.")
 @click.option("--refresh", is_flag=True, help="Also replace a digest whose tag has moved to another image.")
 @site_option
 @_tree_options
 def pin(paths: tuple[str, ...], diff: bool, as_json: bool, **settings: Any) -> None:
-    """Add to each tagged reference the digest that its tag has now.
+    """Pin each tagged reference to the digest that its tag has now.
 
-    Each gets the spelling that its runtime accepts, and no other byte changes. It never upgrades, and says
-    what it leaves alone. With --diff it exits with 1 if there is something to change.
+    Each digest is written in the form that its runtime accepts. Files keep their encoding, line ends, mode
+    and links, and Ctrl-C restores them. A reference that cannot be pinned safely is listed with the reason.
+
+    It exits with 1 if a tag does not exist or a change remains to be made, as with --diff. It exits with 3 if
+    a registry does not answer, or if --keep-going skipped a failure.
 
     \b
     Example:
@@ -129,23 +144,26 @@ def pin(paths: tuple[str, ...], diff: bool, as_json: bool, **settings: Any) -> N
 
 
 @click.command(short_help="List image references that have a newer release.")
-@click.option("--update", is_flag=True, help="Move each tag, and its digest, in place.")
+@click.option("--update", is_flag=True, help="Rewrite each tag and its digest in place.")
 @_rewrite_options
-@click.option("--version", metavar="RANGE", help="Only versions such as '<26'.")
+@click.option("--version", metavar="RANGE", help="Accept only these versions, such as '<26'.")
 @click.option(
     "--level",
     type=click.Choice(["patch", "minor", "major"]),
     default="major",
-    help="The largest step: from 1.8.3, patch goes to 1.8.x and minor to 1.x. By default any.",
+    help="Limit the step. From 1.8.3, patch allows 1.8.x and minor allows 1.x.",
 )
 @site_option
 @offline_option
 @refresh_option
 @_tree_options
 def outdated(paths: tuple[str, ...], update: bool, diff: bool, as_json: bool, **settings: Any) -> None:
-    """List the references that have a newer release of the same variant, which fits the site.
+    """List the references that have a newer release of the same variant.
 
-    The policy's `ranges` hold single images back. It exits with 1 if any remains.
+    With a site, only releases that fit its hardware count. To hold particular images back, use `ranges` in
+    the policy. A variable that several images share is updated only if they all need the same tag.
+
+    It exits with 1 if a reference remains outdated, and with 3 if one could not be looked up.
 
     \b
     Example:

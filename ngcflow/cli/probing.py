@@ -20,7 +20,7 @@ target_option = click.option(
     metavar="TARGET",
     is_eager=True,
     shell_complete=completer(_targets),
-    help="As for `run`. By default the site's, or the first that is found here.",
+    help="The target, as for `run`. By default it is the site's, or is detected.",
 )
 timeout_option = click.option(
     "--timeout",
@@ -28,5 +28,5 @@ timeout_option = click.option(
     type=click.IntRange(1, 3600),
     default=DEFAULT_TIMEOUT,
     show_default=True,
-    help="How long each tool may take.",
+    help="How long to wait for each tool, such as nvidia-smi.",
 )

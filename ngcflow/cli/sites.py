@@ -15,9 +15,9 @@ from ngcflow.site.named import NamedSite, named_sites, path_for
 from ngcflow.workload.overwriting import require_replaceable
 
 
-@click.group(short_help="Write a site file for this cluster, or list those here.")
+@click.group(short_help="Write a site file for this cluster, or list your sites.")
 def site() -> None:
-    """Write a site file from what this machine and its scheduler say, or list the sites.
+    """Write a site file that describes this machine or cluster, or list the available sites.
 
     \b
     Examples:
@@ -67,21 +67,21 @@ def _print_table(sites: list[NamedSite]) -> None:
         print_text(line.rstrip() + "\n")
 
 
-@site.command(short_help="Write a site file from what is found here.")
+@site.command(short_help="Write a site file for this machine or cluster.")
 @target_option
+@click.option("--ssh", metavar="HOST", help="Describe this ssh host, so that the site's jobs run there.")
 @click.option(
-    "--ssh", metavar="HOST", help="Describe this host, as you name it to ssh, and work through ssh."
+    "--ssh-python", metavar="COMMAND", help="The command that starts Python 3.10 or later on that host."
 )
-@click.option("--ssh-python", metavar="COMMAND", help="Its Python, if none of 3.10 or later is on its PATH.")
 @click.option("-o", "--output", metavar="FILE", default="-", help="Write to a file instead of stdout.")
 @click.option(
     "--save",
     metavar="[NAME]",
     is_flag=False,
     flag_value=DEFAULT_SITE,
-    help="Write it where --site NAME finds it. Without a name, it becomes your default site.",
+    help="Save the site under this name. Without a name, it becomes your default site.",
 )
-@click.option("--force", is_flag=True, help="Replace a file that is there.")
+@click.option("--force", is_flag=True, help="Replace the file if it exists.")
 @timeout_option
 @json_option
 def detect(
@@ -94,9 +94,11 @@ def detect(
     timeout: int,
     as_json: bool,
 ) -> None:
-    """Write a commented site file from what this machine and its scheduler say.
+    """Write a commented site file that describes this machine or cluster.
 
-    It submits nothing. What it cannot find out is marked UNKNOWN.
+    It describes the first that it finds of Slurm, PBS, this machine and Kubernetes, unless you give --target.
+    It submits no job. On Slurm, it uses `sbatch --test-only` to find a partition, an account and a form of
+    GPU request that the cluster accepts. A field that it cannot find out is marked UNKNOWN.
 
     \b
     Examples:

@@ -10,7 +10,8 @@ from ngcflow.images.reference import DOCKER_HUB, NGC, ImageRef
 
 _TAG = r"([0-9]{1,2}\.[0-9](?:\.[0-9])?)(?:-\w+)?-(?:base|runtime|devel)(?:-.+)?"
 
-# The older driver branches on which NVIDIA_REQUIRE_CUDA lets each version start.
+# The older driver branches on which NVIDIA_REQUIRE_CUDA lets each version start, from copies of NVIDIA's
+# Dockerfiles.
 _BRANCHES: dict[Number, tuple[int, ...]] = {
     (12, 0): (450, 470, 510, 515, 520),
     (12, 1): (450, 470, 510, 515, 525),

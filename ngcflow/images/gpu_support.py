@@ -1,4 +1,8 @@
-"""Which GPUs each CUDA version, NGC month and TensorRT has code for."""
+"""Which GPUs each CUDA version, NGC month and TensorRT has code for.
+
+TensorRT's limits come from its release notes and from users' reports, and its months from the images'
+variables. That 24.12 is the last month for Volta is inferred from 25.01's minimum of compute capability 7.5.
+"""
 
 from __future__ import annotations
 

@@ -1,6 +1,23 @@
-"""What NVIDIA's images need, by their names alone. docs/catalog.md gives the sources.
+"""What NVIDIA's images need, by their names alone.
 
-It is kept apart from the snapshot's files, which `ngcflow.catalog.rebuild` writes anew.
+Where each image's CUDA version comes from:
+
+- pytorch: NVIDIA's release notes, and the images' own output.
+- tensorflow, tensorrt, tritonserver, vllm, sglang and jax: inferred to be that of the same month's pytorch.
+  This agrees with Triton's compatibility table, and with the notes of five vLLM and two SGLang releases.
+- tritonserver's trtllm variant: Triton's compatibility table.
+- nemo: its tables of component versions for 24.05 to 24.09 and 25.09 to 26.06. The other versions are
+  inferred from its Dockerfiles and their history.
+- tensorrt-llm: its release notes, and Triton's table.
+- cuda and cuda-dl-base: the tag.
+
+A patch release is taken to need what its version does. A version that the tables lack, or a release
+candidate, is taken to need no less than the version before it. Other images, such as the igpu variants, are
+unknown.
+
+cuda.py has the drivers for each CUDA version, gpu_support.py the GPUs, and cuda_images.py the requirements of
+nvidia/cuda. All are kept apart from the snapshot's files, which `ngcflow.catalog.rebuild` writes anew. Where
+the snapshot has an image's config, that wins over these tables.
 """
 
 from __future__ import annotations

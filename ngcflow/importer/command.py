@@ -19,7 +19,7 @@ _SETS_A_VARIABLE = re.compile(
 def prepare(draft: WorkloadDraft) -> None:
     _leave_out_other_programs(draft)
     if LAUNCH.search(" ".join(word for word in draft.argv[1:] if " " not in word)):
-        remedy = "If that is a slip, such as a \\ too many, mend the line and import it again."
+        remedy = "If that is a typo, such as an extra \\, correct the line and import it again."
         draft.note("another launch is among the command's arguments.", remedy, "command")
     if any(posixpath.basename(word) in _FILL_IN_BRACES for word in draft.launch.wrappers.others):
         blank = draft.gaps.placeholder("{}")

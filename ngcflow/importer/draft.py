@@ -15,7 +15,7 @@ from ngcflow.importer.shell.gaps import HOME
 from ngcflow.importer.shell.secrets import SecretFilter
 from ngcflow.importer.shell.words import is_name
 
-IF_A_SLIP = "If that is a slip, mend the line and import it again."
+IF_A_SLIP = "If that is a typo, correct the line and import it again."
 
 _MAX_NOTES = 100
 _TILDE = re.compile(r"^~(?=/|$)")
@@ -124,10 +124,12 @@ class WorkloadDraft:
             self.leave_out(f"--{flag.name}", "it holds a secret")
             return
         if not re.fullmatch(r"\w[\w-]*", flag.name):
-            self.leave_out(flag, "it is no flag that ngcflow knows")
+            self.leave_out(flag, "it is not a flag that ngcflow knows")
             return
         if not flag.is_known:
-            self.note(f"{self.quoted(flag)} is no flag that ngcflow knows.", f"Check it in {field}.", field)
+            self.note(
+                f"{self.quoted(flag)} is not a flag that ngcflow knows.", f"Check it in {field}.", field
+            )
         # An item with a space after its flag is split as a shell would split it.
         if len(flag.name) == 1 and _SPLIT_BY_A_SHELL.search(flag.text):
             flag = flag._replace(value=shlex.quote(flag.text))

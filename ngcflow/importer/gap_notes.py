@@ -12,31 +12,40 @@ _IN_EVERY_JOB = re.compile(r"NGCFLOW_\w+|HOME|USER")
 _MAX_LISTED = 12
 # For each kind of note, in the order in which they are given: the message about a list, and the remedy.
 _NOTES = {
-    "blank": ("to be filled in: {}.", "Nothing expands there: write the value in the workload."),
+    "blank": (
+        "you must fill in {}.",
+        "Variables are not expanded there, so write the value in the workload.",
+    ),
     "outside": (
-        "not set in the text, so taken from where the job starts: {}.",
+        "these are not set in the text, so they come from the job's environment: {}.",
         "Export each, or write its value.",
     ),
-    "computed": ("set by host code that is not run: {}.", "Export each, or write its value."),
-    "arguments": ("set from the script's arguments: {}.", "Export each, or write its value."),
-    "scheduler": ("set only by the original's scheduler: {}.", ""),
-    "inside": ("filled in by the container's shell, where the original used the host's: {}.", ""),
-    "default": ("not set in the text, so its default is used: {}.", ""),
+    "computed": (
+        "these were set by host commands, which the workload does not run: {}.",
+        "Export each, or write its value.",
+    ),
+    "arguments": ("these were set from the script's arguments: {}.", "Export each, or write its value."),
+    "scheduler": ("these are set only by the original's scheduler: {}.", ""),
+    "inside": ("these are now expanded in the container, and no longer on the host: {}.", ""),
+    "default": ("these are not set in the text, so their defaults are used: {}.", ""),
     "condition": (
-        "may be changed under a condition that the text does not decide: {}.",
-        "Check the values that were taken against the comment at the end.",
+        "these depend on a condition that is known only at run time: {}.",
+        "Check the chosen values against the comment at the end of the workload.",
     ),
     "not_followed": (
         "the import does not follow this, which may change a value or the folder: {}.",
         "Check the workload against the text.",
     ),
-    "appended": ("added to but never set in the text, so taken to start empty: {}.", ""),
-    "again": ("set in more than one block of the page, and the last value is used: {}.", "Check each."),
+    "appended": ("these are appended to but never set, so they are assumed to start empty: {}.", ""),
+    "again": ("these are set in several code blocks, and the last value is used: {}.", "Check each."),
     "script": (
         "{} is taken to be <script>, in the current folder.",
         "Import it from the script's own folder.",
     ),
-    "loop": ("the launch is in a loop, and the workload is one turn of it.{}", "For many copies, set array."),
+    "loop": (
+        "the launch is in a loop, and the workload is one iteration of it.{}",
+        "For many copies, set array.",
+    ),
 }
 
 

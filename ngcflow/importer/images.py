@@ -123,7 +123,7 @@ def _from_registry(draft: WorkloadDraft, written: str) -> None:
     except InvalidImage as error:
         reason = error.problems[0].message
         raise fault(
-            f"{draft.quoted(reference)} stands where the image should, and is none: {draft.quoted(reason)}",
+            f"{draft.quoted(reference)} is in the image's place, but is not an image: {draft.quoted(reason)}",
             "Look for a stray word, or a flag without its value, before the image.",
         ) from None
     if image.registry != DOCKER_HUB:

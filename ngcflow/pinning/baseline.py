@@ -49,7 +49,7 @@ def note_on_saving(path: str, path_in_policy: str | None) -> Problem:
         return Problem(f"wrote {name}, which the policy names.")
     setting = f"baseline = {json.dumps(name, ensure_ascii=False)}"
     return Problem(
-        f"wrote {name}, which counts only where it is named.",
+        f"wrote {name}, which has no effect until you name it.",
         f"Use it with:  ngcflow check --baseline {shlex.quote(name)}\nOr in ./ngcflow.toml:  {setting}",
     )
 

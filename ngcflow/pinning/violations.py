@@ -56,7 +56,7 @@ def _not_fixed(rule: str, image: ImageRef, refusal: RefusedTag, pin_command: str
     problem = refusal.problems[0]
     pin_remedy = ""
     if image.tag and not (image.tag == "latest" and lacks_latest(image)):
-        pin_remedy = f"Or hold it still:  {pin_command}"
+        pin_remedy = f"Or pin its digest:  {pin_command}"
     return Violation(
         rule,
         message=problem.message.removeprefix("image "),

@@ -161,7 +161,9 @@ def _find(name: str, base: str, chain: list[str], origin: Origin) -> str:
                 raise InputError(Problem(f"there is no site file {path}.", "Check the path.", *origin))
             return path
     if found:
-        raise InputError(Problem(f'"{name}" extends itself.', "Remove one extends of the circle.", *origin))
+        raise InputError(
+            Problem(f'"{name}" extends itself.', "Remove extends from one of these sites.", *origin)
+        )
     names = site_names()
     match = closest(name, names)
     remedy = f"The sites are: {', '.join(names)}."

@@ -27,31 +27,37 @@ _ULIMITS = (
 _parse_limit = matching(r"(-1|\d{1,19})(:(-1|\d{1,19}))?", "a limit", "Write a number, -1 or SOFT:HARD.")
 
 _PER_PARTITION = {
-    "runtime": Field(choice(*runtimes.NAMES), "How a container starts; host is none."),
-    "gpu": Field(
-        Scalar(matching(r"\w[\w .-]*", "a GPU model", "Write a name such as H100.")), "The GPU model."
+    "runtime": Field(
+        choice(*runtimes.NAMES),
+        "The container runtime, or host for none. The default is docker locally and apptainer on PBS.",
     ),
-    "gpus_per_node": Field(COUNT_OR_ZERO, "How many GPUs a node has."),
+    "gpu": Field(
+        Scalar(matching(r"\w[\w .-]*", "a GPU model", "Write a name such as H100.")),
+        "The GPU model, such as H100, which images must fit.",
+    ),
+    "gpus_per_node": Field(
+        COUNT_OR_ZERO, "How many GPUs a node has, and what `gpus: all` means under a scheduler."
+    ),
     "cpus_per_gpu": Field(
         Scalar(parse_cpus_or_none, "number", "string"),
-        "The CPUs that a job asks for with each GPU, or none; by default `run` asks the scheduler.",
+        "The CPUs to request per GPU, or none. By default `run` works it out.",
     ),
     "memory_per_gpu": Field(
         SIZE_OR_NONE,
-        "The memory that a job asks for with each GPU, or none; by default `run` asks the scheduler.",
+        "The memory to request per GPU, or none. By default `run` works it out.",
     ),
     "driver": Field(
         Scalar(matching(r"\d{3,4}(\.\d+){0,2}", "a driver version", "Write 535.161.08."), "string", "number"),
-        "The version of the NVIDIA driver.",
+        "The NVIDIA driver's version, which images must fit.",
     ),
     "arch": Field(choice("amd64", "x86_64", "arm64", "aarch64", "ppc64le"), "The nodes' CPU architecture."),
     "max_time": Field(DURATION, "The longest time limit that a job may ask for."),
-    "default_time": Field(DURATION, "The time limit of a workload that gives none."),
-    "max_queued": Field(COUNT, "How many jobs one user may have in the queue."),
+    "default_time": Field(DURATION, "The time limit for workloads that set none."),
+    "max_queued": Field(COUNT, "How many waiting or running jobs one user may have."),
     "image_cache": Field(HOST_PATH, "The folder for .sif and .sqsh files, which every node must see."),
     "image_compression": Field(
         choice("gzip", "lz4", "lzo", "zstd"),
-        "How .sif and .sqsh files are compressed; by default, in a way that the nodes are known to read.",
+        "How .sif and .sqsh files are compressed. Every node must be able to read it.",
     ),
     "cache_owners": Field(
         ListOf(
@@ -62,21 +68,21 @@ _PER_PARTITION = {
     "package_cache": Field(HOST_PATH, "The folder for what `pip` installs, which every node must see."),
     "pull_on": Field(
         choice("login", "compute"),
-        "Where images are pulled and packages installed; by default the login node, if it can.",
+        "Where images are pulled and packages installed. By default the login node is tried first.",
     ),
     "setup": Field(ListOf(Scalar(str)), "Shell text run in a login bash on every node, and before a pull."),
     "env": Field(ENV, "Variables for every workload."),
     "mounts": Field(MOUNTS, "Mounts for every workload."),
     "devices": Field(
         ListOf(Scalar(matching(r"/dev/[\w./-]+", "a device", "Write a path such as /dev/infiniband."))),
-        "Device files for every workload.",
+        "Device files for Docker and Podman. Other runtimes see all of /dev.",
     ),
     "ulimits": Field(
         MapOf(
             Scalar(one_of(*_ULIMITS.split())),
             Scalar(lambda text: _parse_limit(text.replace("unlimited", "-1")), "integer", "string"),
         ),
-        "Limits for Docker and Podman, in place of memlock -1 and stack 67108864; {} sets none.",
+        "Limits for Docker and Podman. They replace the default, {memlock: -1, stack: 67108864}.",
     ),
     **block_fields(for_site=True),
 }
@@ -105,22 +111,22 @@ parse_ssh_host = matching(
     "Write an alias, USER@HOST or ssh://USER@HOST:PORT. Options belong in ~/.ssh/config.",
 )
 SSH_FIELDS = {
-    "ssh": Field(Scalar(parse_ssh_host), "What one types after ssh to reach the login node."),
-    "ssh_python": Field(
-        Scalar(str), "Shell text that starts Python 3.10 or later there; by default it is found."
+    "ssh": Field(Scalar(parse_ssh_host), "The login node, as you name it to ssh."),
+    "ssh_python": Field(Scalar(str), "Shell text that starts Python 3.10 or later on the login node."),
+    "ssh_folder": Field(
+        HOST_PATH, "The cluster's folder for files sent over ssh, by default ~/ngcflow-work."
     ),
-    "ssh_folder": Field(HOST_PATH, "The folder there for copies of this machine's; default ~/ngcflow-work."),
 }
 
 SITE = FieldSet(
     {
         "version": VERSION,
-        "extends": Field(Scalar(str), "Another site, by name or path, that this one changes."),
-        "scheduler": Field(choice(*schedulers.NAMES), "Where and when a job runs."),
+        "extends": Field(Scalar(str), "The name or path of a site that this one builds on."),
+        "scheduler": Field(choice(*schedulers.NAMES), "The scheduler that runs the jobs, by default local."),
         **SSH_FIELDS,
         "mirrors": Field(
             MapOf(Scalar(parse_prefix), Scalar(parse_prefix)),
-            "For a registry, the mirror that is used in its place, as in nvcr.io: harbor.example.com/ngc.",
+            "The mirror to use for each registry, as in nvcr.io: harbor.example.com/ngc.",
         ),
         **_PER_PARTITION,
         "partitions": Field(_PARTITIONS, "For each partition, the fields that differ there."),

@@ -206,7 +206,7 @@ def test_a_site_without_a_driver_is_pointed_out():
     resolve = ["resolve", "pytorch", "--offline", "--site", write("mine.yaml", "gpu: H100\n")]
     result = run(*resolve)
     assert (result.exit_code, len(result.stdout.splitlines())) == (0, 1)
-    assert "names no driver, so none was judged" in result.stderr
+    assert "names no driver, so the driver was not checked" in result.stderr
     assert "names no driver" not in run(*resolve, "--driver", "580.82.07").stderr
 
 

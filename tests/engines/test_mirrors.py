@@ -140,7 +140,7 @@ def test_sweeps_repeats_and_doctor_keep_to_the_mirror(ngc, mirror):
     ngc("run", ngc.workload(image=IMAGE, command=["probe"]), "--sweep", "image=25.06-py3,25.08-py3")
     ngc("run", "--repeat", "last")
     assert len(ngc.bench.records()) == 4
-    assert f"{HOST} answers, and takes your login" in ngc("doctor", "--image", IMAGE, code=None).stdout
+    assert f"{HOST} answers, and accepts your login" in ngc("doctor", "--image", IMAGE, code=None).stdout
 
 
 @thorough

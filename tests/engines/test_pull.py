@@ -38,7 +38,7 @@ def test_eight_launches_pull_once_and_a_later_one_not_at_all(ngc):
     pulls, workload = count_pulls(ngc), ngc.workload(command=["probe"])
     for process in [ngc.spawn("run", workload) for _ in range(8)]:
         ngc.finish(process)
-    assert "goes by its tag" in ngc("run", workload, "--offline").stderr
+    assert "identified only by its tag" in ngc("run", workload, "--offline").stderr
     assert (pulls(), len(ngc.bench.records()), len({job["id"] for job in ngc.jobs()})) == (1, 9, 9)
     (image,) = cached(ngc)
     assert image["source"] == f"{BASE}@{output_of('crane', 'digest', BASE)}"

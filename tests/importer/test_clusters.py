@@ -288,7 +288,7 @@ def test_settings_from_outside_the_line(text, expected, note):
         (
             job("-p { queue }"),
             {"slurm": {"partition": "{ queue }", "gpu_request": "none"}},
-            "to be filled in",
+            "you must fill in",
         ),
         (
             "apptainer instance start --nv -B /a a.sif one\napptainer exec --env A=1 instance://one p",

@@ -142,7 +142,7 @@ def test_the_files_beside_it_are_read_and_paths_start_there():
     assert result.fields["image"] == IMAGE
     assert result.fields["env"] == {"OWN": "2", "BASE": "1", "FROM_DOTENV": "3", "FILE": "35"}
     assert result.fields["mounts"] == ["./app/base/m:/m", "./app/data:/data"]
-    for note in ("set in .env: FROM_DOTENV, IMAGE.", "none.env", "compose.override.yaml is not read"):
+    for note in ("come from .env: FROM_DOTENV, IMAGE.", "none.env", "compose.override.yaml is not read"):
         assert note in all_output(result)
     assert (
         ngcflow.import_workload("app/compose.yaml", relative_to="app").fields["mounts"][1] == "./data:/data"

@@ -83,8 +83,8 @@ def test_the_line_of_an_ngc_page_is_a_few_lines():
         ("--privileged --ulimit nofile=9", options("--privileged", "--ulimit=nofile=9"), None),
         ("--name web -w /srv", {"name": "web", "workdir": "/srv"}, None),
         ("-d --restart always", {"docker": None}, "--restart=always is left out"),
-        ("--novel 3 --rm", options("--novel=3"), "no flag that ngcflow knows"),
-        ("--novel", options("--novel"), "no flag that ngcflow knows"),
+        ("--novel 3 --rm", options("--novel=3"), "not a flag that ngcflow knows"),
+        ("--novel", options("--novel"), "not a flag that ngcflow knows"),
         ("$EXTRA_ARGS", {"docker": None}, "${EXTRA_ARGS} is left out"),
         ('"" --rm', {"docker": None}, None),
         ("$A $B", {"docker": None}, "${B} is left out"),
@@ -163,7 +163,7 @@ def test_a_folder_that_the_container_knows_by_its_own_path_is_written_out():
 
 def test_a_stray_word_before_the_image_is_pointed_out():
     assert "takes oops for the image" in notes("docker run --rm oops IMG")
-    assert "/a:/b stands where the image should" in refusal("docker run /a:/b IMG")
+    assert "/a:/b is in the image's place" in refusal("docker run /a:/b IMG")
     assert "names no image" in refusal("docker run --rm -v /a:/b")
 
 

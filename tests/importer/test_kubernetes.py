@@ -129,7 +129,7 @@ def test_a_deployment_comes_back_from_its_workload():
             {"env": {"P_A": "1"}},
             "other objects: ConfigMap o",
         ),
-        (pod().replace("IMG", "'nvcr.io/a/b:${TAG}'"), {"image": "nvcr.io/a/b:${TAG}"}, "to be filled in"),
+        (pod().replace("IMG", "'nvcr.io/a/b:${TAG}'"), {"image": "nvcr.io/a/b:${TAG}"}, "you must fill in"),
         (job("completions: 9, parallelism: 2, completionMode: Indexed"), {"array": "0-8%2"}, "NGCFLOW_INDEX"),
         (
             job("completions: 2, parallelism: 2, completionMode: Indexed", "subdomain: s"),

@@ -45,7 +45,7 @@ from tests.importer.helpers import check, fields
         ("#!/bin/sh\ndocker run IMG\n  q", {"command": None}, "only a comment"),
         ("docker run -it IMG\npython x", {"command": None}, "typed in that shell"),
         ("docker run --runtime nvidia -e NVIDIA_VISIBLE_DEVICES=ALL IMG p", {"gpus": "all"}, None),
-        ("apptainer run a.sif x.py $A", {"command": ["x.py", "${A}"]}, "to be filled in"),
+        ("apptainer run a.sif x.py $A", {"command": ["x.py", "${A}"]}, "you must fill in"),
         ("docker run IMG x.sh $A", {"command": "x.sh ${A}"}, "must run its arguments"),
         (
             "APPTAINERENV_PREPEND_PATH=/a apptainer exec -C --env APPEND_PATH=/b a.sif p",

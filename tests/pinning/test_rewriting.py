@@ -159,7 +159,7 @@ def test_pin_then_update(ngc, name, before, after):
         ("Dockerfile", "ARG T=§T\nFROM §A:$T\nFROM nvcr.io/team/other:$T", "variable T"),
         ("Dockerfile", "ARG T=§T\nFROM §A:$T\nARG T\nRUN pip install x==$T", "variable T"),
         ("Dockerfile", "ARG V=23.10\nFROM §A:$V-py3", "overrule"),
-        ("a.sh", "I=§A:§T\ndocker pull $I\nsrun --container-image=$I", "share no spelling"),
+        ("a.sh", "I=§A:§T\ndocker pull $I\nsrun --container-image=$I", "spell a digest differently"),
         ("a.sh", "#SBATCH --image=§A:§T", "Shifter"),
         ("a.json", '{"i": "docker://§A:§T"}', "no safe place"),
         ("values.yaml", "image:\n  repository: §A\n  tag: §T", "--split"),

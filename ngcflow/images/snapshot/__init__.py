@@ -1,4 +1,8 @@
-"""The built-in record of NGC's main repositories, for machines that cannot reach it: a JSON file for each."""
+"""The built-in record of NGC's main repositories, for machines that cannot reach it: a JSON file for each.
+
+The tag lists come from the data of sandeepkaza/cuda-compatibility-matrix (MIT), collected from NGC's catalog.
+`python -m ngcflow.catalog.rebuild` replaces them from nvcr.io, and adds each image's config.
+"""
 
 from __future__ import annotations
 

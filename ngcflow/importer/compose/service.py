@@ -143,7 +143,7 @@ def _note_rest(project: ComposeProject, service: Section) -> None:
     leave_out_all(draft, service.unread(), "a workload has no such setting")
     from_file = sorted(project.variables.used & project.variables.values.keys())
     if from_file:
-        draft.note(f"set in .env: {listed(from_file)}.")
+        draft.note(f"these values come from .env: {listed(from_file)}.")
     project.variables.note_withheld()
     _note_options(draft)
     project.note_other_files()

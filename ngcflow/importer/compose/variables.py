@@ -99,8 +99,10 @@ class ComposeVariables:
         if not names:
             return
         draft.explained_secrets.update(name for name in names if draft.env.get(name) in self._withheld)
-        message = f"not copied from .env or an env_file, as each may be a secret: {listed(names)}."
-        draft.note(message, "Export each before the launch. Or, if it is none, move it from secrets to env.")
+        message = f"these may be secrets, so they were not copied from .env or an env_file: {listed(names)}."
+        draft.note(
+            message, "Export each before the launch. If one is not a secret, move it from secrets to env."
+        )
 
     def value_of(self, name: str) -> str:
         if name in self.values:

@@ -151,5 +151,7 @@ class _VariableReader:
             places = listed(f"{name} ({secret}/{key})" for name, (secret, key) in self._secret_keys.items())
             remedy = "Export each. For Kubernetes, then store them with:  ngcflow secrets"
             self.draft.note(
-                f"now read by name, and not from the original's Secrets: {places}.", remedy, "secrets"
+                f"these are now read by name, and not from the original's Secrets: {places}.",
+                remedy,
+                "secrets",
             )

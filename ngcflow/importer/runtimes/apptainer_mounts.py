@@ -149,7 +149,9 @@ def _note_what_else_was_given(draft: WorkloadDraft, *, home: bool, folders: bool
         given.append("the site's folders")
         missing = _unmounted_folders(draft)
         if missing:
-            remedy = f"No mount holds {', '.join(missing[:6])}: add what is the host's to mounts."
+            remedy = (
+                f"No mount holds {', '.join(missing[:6])}: if any is a path on the host, add it to mounts."
+            )
     if variables:
         given.append("your shell's variables")
     if not given:

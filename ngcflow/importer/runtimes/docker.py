@@ -47,7 +47,7 @@ def translate(draft: WorkloadDraft) -> None:
     is_detached = any(flag.name == "detach" and flag.is_on for flag in flags)
     translate_flags(draft, flags, operands, is_long_lived=is_detached)
     if is_detached and "serve" not in draft.fields:
-        draft.note("the original ran in the background.", "For the same:  ngcflow run --detach")
+        draft.note("the original ran in the background.", "To do the same:  ngcflow run --detach")
     if _image_is_misplaced(operands):
         message = f"{launch.program} takes {operands[0]} for the image, and all after it for the command."
         draft.note(message, IF_A_SLIP, "image")
@@ -150,7 +150,7 @@ def _user(draft: WorkloadDraft, text: str) -> bool:
     draft.fields["user"] = None  # The default is the caller.
     if user == UID or (gap and gap.name == "USER"):
         if group not in ("", GID, user):
-            draft.note(f"user is you, with your own groups in place of {group}.", field="user")
+            draft.note(f"the container runs as you, with your own groups in place of {group}.", field="user")
     elif user in ("0", "root") and group in ("", "0", "root"):
         draft.fields["user"] = "root"
     elif _NUMERIC_USER.fullmatch(text):
@@ -179,7 +179,7 @@ def _publish(draft: WorkloadDraft, text: str) -> bool:
     if known(text) and not all(map(str.isdigit, parts[-2:])):
         return False
     if len(parts) < 3:
-        message = "ports are published to this machine alone, where the original opened them to all."
+        message = "ports are published only to this machine, but the original opened them to the network."
         draft.note(message, "For other machines to reach one, write it as 0.0.0.0:HOST:CONTAINER.", "ports")
     if len(parts) == 2 and parts[0] == parts[1]:
         parts.pop()

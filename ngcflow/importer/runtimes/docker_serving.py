@@ -30,7 +30,7 @@ def is_service(draft: WorkloadDraft, flags: list[Flag], *, is_long_lived: bool) 
         return False
     if serving.runs_a_job(draft) or serving.idles(draft):
         draft.note(
-            "it has a port, but its command looks like no server's.", "If it is one, add serve.", "serve"
+            "it has a port, but its command does not look like a server.", "If it is one, add serve.", "serve"
         )
         return False
     return True

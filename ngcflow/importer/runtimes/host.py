@@ -72,7 +72,7 @@ def _inherit_exports(draft: WorkloadDraft) -> None:
         else:
             draft.add_variable(name)
     if unrelated:
-        message = f"left out, as only another block of the page exports it: {listed(unrelated)}."
+        message = f"these are left out, as only another code block exports them: {listed(unrelated)}."
         draft.note(message, "If the program needs one, add it to env or secrets.", "env")
     if lost:
         draft.note(f"the exported {listed(lost)} stays on the host.", _IF_NEEDED, "env")

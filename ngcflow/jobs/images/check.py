@@ -117,7 +117,11 @@ def _unchecked(
         nothing_started = Problem("Nothing was started.", "If the nodes can pull it:  --force")
         raise type(error)(*error.problems, nothing_started) from None
     part = "digest" if image.digest else "tag"
-    listener.note(Problem(f"{error.problems[0].message} The image is not checked, and goes by its {part}."))
+    listener.note(
+        Problem(
+            f"{error.problems[0].message} The image is not checked, and is identified only by its {part}."
+        )
+    )
     return CheckedImage(image, is_reachable=False)
 
 

@@ -45,7 +45,7 @@ def pull_request(
     request = request.with_workload(bare)._replace(allow_floating=request.allow_floating or from_docker)
     submission = plan_request(request, listener)
     if not submission.plan.has_container:
-        raise fault("host uses no image.", "There is nothing to pull.")
+        raise fault("the target host uses no image.", "There is nothing to pull.")
     if from_docker:
         return _from_docker(submission.plan, image, listener)
     return _from_its_registry(submission, listener)

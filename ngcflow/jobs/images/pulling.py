@@ -92,7 +92,7 @@ def _into_cache(plan: Plan, checked: CheckedImage, listener: Listener, may_be_la
         if code != NO_TOOL:
             # Its runtime is often set up like the nodes', with folders that only they have.
             message = f"{tool_of(plan)} cannot pull on this machine, so a compute node will."
-            listener.note(Problem(message, "To go there at once, give the site  pull_on: compute"))
+            listener.note(Problem(message, "To skip this attempt next time, give the site  pull_on: compute"))
     return _on_a_node(plan, checked.image, fetch, listener, may_be_later)
 
 

@@ -142,7 +142,7 @@ def _spelling_for_runtimes(doc: Document, match: ImageMatch, usages: list[Usage]
         raise Obstacle("Shifter looks an image up by its tag")
     if "enroot" in runtimes:
         if len(runtimes) > 1:
-            raise Obstacle("Enroot and another runtime both get it, and they share no spelling of a digest")
+            raise Obstacle("both Enroot and another runtime use it, and they spell a digest differently")
         return "enroot"
     if "apptainer" in runtimes:
         return "apptainer"

@@ -13,17 +13,21 @@ _RESOURCES = Scalar(matching(rf":?{_RESOURCE}(:{_RESOURCE})*", "a list of resour
 _FIELDS = {
     "queue": Field(NAME, "The queue to submit to."),
     "account": Field(NAME, "The account to charge."),
-    "gpu_request": Field(choice("ngpus", "none"), "Whether GPUs are asked for as ngpus, the default."),
+    "gpu_request": Field(
+        choice("ngpus", "none"),
+        "How GPUs are requested, by default as ngpus. Use none if the queue gives whole nodes.",
+    ),
     "request": Field(
         choice("select", "flat", "chunk-per-gpu"),
-        "The form of the request: a chunk for each node, totals without select, or a chunk for each GPU.",
+        "Whether to request a chunk per node (select), totals (flat), or a chunk per GPU.",
     ),
     "select": Field(_RESOURCES, "More resources for each node, such as scratch_local=100gb."),
     "options": Field(OPTIONS, "More qsub options, written as #PBS lines."),
 }
 # Shell text that runs outside the container may come only from a site.
 _MPIEXEC = Field(
-    Scalar(str), "Shell text for the host's MPI launcher, used with `mpi: true` on several nodes."
+    Scalar(str),
+    'Shell text that starts MPI ranks on several nodes, by default mpiexec -machinefile "$PBS_NODEFILE".',
 )
 _HINTS = {"mpiexec": "It runs on the host, so only a site file can set it."}
 

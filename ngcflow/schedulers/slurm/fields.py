@@ -20,20 +20,21 @@ _SETTINGS = FieldSet(
         "qos": Field(NAME, "The quality of service."),
         "priorities": priorities(NAME, "QOS"),
         "gpu_types": Field(
-            MapOf(Scalar(str.lower), NAME), "For each GPU model or MIG profile, its GRES type."
+            MapOf(Scalar(str.lower), NAME),
+            "The GRES type of each GPU model or MIG profile, where the names differ.",
         ),
         "gpu_request": Field(
             choice("gres", "gpus-per-node", "gpus", "none"),
-            "How this cluster wants GPUs asked for; default gres.",
+            "The sbatch option that requests GPUs, by default gres.",
         ),
-        "mpi": Field(NAME, "srun's --mpi plugin, used with `mpi: true`; by default pmix, or else pmi2."),
+        "mpi": Field(NAME, "srun's plugin for `mpi: true`, by default pmix or else pmi2."),
         "signal": Field(
             Scalar(_parse_signal, enum=["TERM", "USR1"]),
-            "With retries, what tells the program to checkpoint; default TERM.",
+            "With retries, the signal that tells the program to checkpoint, by default TERM.",
         ),
-        "warning": Field(DURATION, "With retries, how long before the time limit that comes; default 2m."),
+        "warning": Field(DURATION, "How long before the time limit that signal is sent, by default 2m."),
         "options": Field(OPTIONS, "More sbatch options, written as #SBATCH lines."),
-        "srun_options": Field(OPTIONS, "More srun options, Pyxis's among them."),
+        "srun_options": Field(OPTIONS, "More srun options, including those of Pyxis."),
     }
 )
 

@@ -51,7 +51,7 @@ def from_problem(problem: Problem, status: CheckStatus = "fail") -> CheckVerdict
     """Leave out of the remedy what holds only for `run`."""
     lines = problem.remedy.replace(" Nothing was submitted.", "").splitlines()
     remedy = "\n".join(line for line in lines if "--force" not in line)
-    return CheckVerdict(status, problem.message.rstrip("."), remedy or "Mend that, and run doctor again.")
+    return CheckVerdict(status, problem.message.rstrip("."), remedy or "Fix that, and run doctor again.")
 
 
 def from_error(error: NgcflowError, status: CheckStatus = "fail") -> CheckVerdict:

@@ -53,8 +53,8 @@ def _why_missing(name: str, seen: set[str], why_unknown: str) -> str:
     if why_unknown:
         return why_unknown
     if name in ("gpu", "driver"):
-        return "`ngcflow doctor --on-node` tells it"
-    return "the scheduler does not tell"
+        return "`ngcflow doctor --on-node` finds it"
+    return "the scheduler does not report it"
 
 
 def word_for(model: str) -> str:

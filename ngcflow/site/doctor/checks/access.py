@@ -32,7 +32,7 @@ def check_registry(plan: Plan, *, is_users_image: bool, offline: bool) -> Verdic
 
     remedy = "The key may have expired: log in again with a new one."
     refusals = [warned(note.message.rstrip("."), remedy) for note in repository.notes]
-    how = "without a login" if repository.was_anonymous else "and takes your login"
+    how = "without a login" if repository.was_anonymous else "and accepts your login"
     return or_passed(refusals, f"{_registry_name(image)} answers, {how}")
 
 

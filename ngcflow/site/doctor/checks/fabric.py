@@ -155,7 +155,7 @@ def check_nccl(context: MachineContext) -> Verdicts:
     objections = list(_check_debugging_variables(context, variables))
     summary = f"nothing against {listed(variables)}"
     if context.is_login:
-        hint = "; --on-node holds them against a node"
+        hint = "; --on-node checks them on a node"
         yield from objections or [CheckVerdict("pass", summary + hint, on_node_hint=hint)]
         return
     objections += _check_adapter_choice(context, variables, "NCCL_IB_HCA")

@@ -50,7 +50,7 @@ def check_driver(context: MachineContext) -> Verdicts:
     lost = lost_gpus_in(context.readings)
     if not _expects_gpus(context):
         if context.is_login:
-            yield skipped("this machine has no GPU", "See a compute node's with --on-node.")
+            yield skipped("this machine has no GPU", "Check a compute node with --on-node.")
         else:
             yield skipped("the site asks for no GPU")
     elif context.readings["gpus"].code is None:
@@ -99,7 +99,9 @@ def check_against_site(context: MachineContext) -> Verdicts:
         if name in settings:
             objections.append(warned(f"the site has {name}: {settings[name]}, but this is {value}", remedy))
         elif not context.plan.scheduler.is_local:  # On one machine, `run` reads the driver itself.
-            objections.append(warned(f"the site names no {name}, so images are not judged by it", remedy))
+            objections.append(
+                warned(f"the site names no {name}, so images are not checked against it", remedy)
+            )
     return or_passed(objections, "the site's driver and gpu agree with the machine")
 
 
@@ -167,7 +169,7 @@ def check_xids(context: MachineContext) -> Verdicts:
     elif reading.code != 0:
         yield skipped("you may not read the kernel log")
     elif codes:
-        yield passed(f"the kernel log has no Xid but {listed(codes)}, which a GPU outlives")
+        yield passed(f"the kernel log has only Xid {listed(codes)}, which does not mean a faulty GPU")
     else:
         yield passed("the kernel log has no Xid")
 
