@@ -113,23 +113,23 @@ parse_ssh_host = matching(
 SSH_FIELDS = {
     "ssh": Field(Scalar(parse_ssh_host), "The login node, as you name it to ssh."),
     "ssh_python": Field(Scalar(str), "Shell text that starts Python 3.10 or later on the login node."),
-    "ssh_folder": Field(
-        HOST_PATH, "The cluster's folder for files sent over ssh, by default ~/ngcflow-work."
-    ),
+    "ssh_folder": Field(HOST_PATH, "The cluster's folder for files sent over ssh; default ~/ngcflow-work."),
 }
 
 SITE = FieldSet(
     {
         "version": VERSION,
         "extends": Field(Scalar(str), "The name or path of a site that this one builds on."),
-        "scheduler": Field(choice(*schedulers.NAMES), "The scheduler that runs the jobs, by default local."),
+        "scheduler": Field(choice(*schedulers.NAMES), "The scheduler that runs the jobs; default local."),
         **SSH_FIELDS,
         "mirrors": Field(
             MapOf(Scalar(parse_prefix), Scalar(parse_prefix)),
             "The mirror to use for each registry, as in nvcr.io: harbor.example.com/ngc.",
         ),
         **_PER_PARTITION,
-        "partitions": Field(_PARTITIONS, "For each partition, the fields that differ there."),
+        "partitions": Field(
+            _PARTITIONS, "For each partition, the fields that differ there, such as gpu or max_time."
+        ),
         "queues": Field(_PARTITIONS, "Another name for partitions."),
     },
     _HINTS,

@@ -15,7 +15,7 @@ _FIELDS = {
     "account": Field(NAME, "The account to charge."),
     "gpu_request": Field(
         choice("ngpus", "none"),
-        "How GPUs are requested, by default as ngpus. Use none if the queue gives whole nodes.",
+        "How GPUs are requested; default ngpus. Use none if the queue gives whole nodes.",
     ),
     "request": Field(
         choice("select", "flat", "chunk-per-gpu"),
@@ -27,7 +27,7 @@ _FIELDS = {
 # Shell text that runs outside the container may come only from a site.
 _MPIEXEC = Field(
     Scalar(str),
-    'Shell text that starts MPI ranks on several nodes, by default mpiexec -machinefile "$PBS_NODEFILE".',
+    'Shell text that starts MPI ranks on several nodes; default mpiexec -machinefile "$PBS_NODEFILE".',
 )
 _HINTS = {"mpiexec": "It runs on the host, so only a site file can set it."}
 

@@ -25,14 +25,14 @@ _SETTINGS = FieldSet(
         ),
         "gpu_request": Field(
             choice("gres", "gpus-per-node", "gpus", "none"),
-            "The sbatch option that requests GPUs, by default gres.",
+            "The sbatch option that requests GPUs; default gres.",
         ),
-        "mpi": Field(NAME, "srun's plugin for `mpi: true`, by default pmix or else pmi2."),
+        "mpi": Field(NAME, "srun's plugin for `mpi: true`; default pmix, or pmi2 without it."),
         "signal": Field(
             Scalar(_parse_signal, enum=["TERM", "USR1"]),
-            "With retries, the signal that tells the program to checkpoint, by default TERM.",
+            "With retries, the signal that tells the program to checkpoint; default TERM.",
         ),
-        "warning": Field(DURATION, "How long before the time limit that signal is sent, by default 2m."),
+        "warning": Field(DURATION, "How long before the time limit that signal is sent; default 2m."),
         "options": Field(OPTIONS, "More sbatch options, written as #SBATCH lines."),
         "srun_options": Field(OPTIONS, "More srun options, including those of Pyxis."),
     }
