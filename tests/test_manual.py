@@ -88,11 +88,11 @@ def _files(monkeypatch):
         write(name, f"step 1\n{OOM}")
     for name in ("mine", "mycluster"):
         write(f"config/ngcflow/sites/{name}.yaml", "extends: bcm-slurm")
-    write_shown_file(ROOT / "docs/importing.md")
+    write("line.txt", f"docker run {IMAGE} python train.py\n")
 
 
 def write_shown_file(page):
-    """The one that the page imports. For other pages, `check` and `pin` would find its image."""
+    """Those that the page imports. For other pages, `check` and `pin` would find their images."""
     for name, text in re.findall(r"(?s)\$ cat (line.txt|compose.yaml)\n(.*?)\$ ngc", page.read_text()):
         write(name, text)
 
