@@ -281,7 +281,7 @@ def test_settings_from_outside_the_line(text, expected, note):
             "must exist when the job starts",
         ),
         ("apptainer exec a.sif p $SLURM_JOB_ID", {"command": "p ${NGCFLOW_JOB_ID}"}, ""),
-        ("apptainer exec a.sif p $(cat $F | awk '{print $NF}')", {"pass_env": ["F"]}, "job starts: F."),
+        ("apptainer exec a.sif p $(cat $F | awk '{print $NF}')", {"pass_env": ["F"]}, "environment: F."),
         ("apptainer exec -C -B /h:$HOME a.sif p", {"home": "/h", "workdir": "/userhome"}, None),
         ("APPTAINERENV_PASSWORD=x apptainer exec a.sif p", {"secrets": ["PASSWORD"]}, "value is dropped"),
         ("apptainer exec a.sif p /s/$SLURM_JOB_ID/x", {"command": "p /s/${SLURM_JOB_ID}/x"}, ""),

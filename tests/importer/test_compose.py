@@ -196,7 +196,7 @@ def test_settings_are_copied_and_the_rest_is_named():
     assert result.fields["image"] == "example.org/team/app:1"
     assert result.fields["env"] == copied
     assert result.fields["secrets"] == ["OURS", "FULL", "WORD", "PIN"]
-    assert "may be a secret: OURS, FULL, WORD, PIN." in all_output(result)
+    assert "an env_file: OURS, FULL, WORD, PIN." in all_output(result)
     assert "value is dropped" not in all_output(result)
 
 

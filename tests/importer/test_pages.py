@@ -22,7 +22,11 @@ from tests.importer.helpers import check, fields
         ("sudo -u bob docker run IMG p", {"command": ["p"]}, "sudo -u bob is left out"),
         ("docker run -v ~bob/a:/a IMG p", {"mounts": ["~bob/a:/a"]}, "~bob in mounts"),
         ("docker run IMG p --out=~/a", {"command": ["p", "--out=~/a"]}, None),
-        ("docker run IMG ls a?.txt b[0-9].txt", {"command": "ls a?.txt b[0-9].txt"}, "container's shell"),
+        (
+            "docker run IMG ls a?.txt b[0-9].txt",
+            {"command": "ls a?.txt b[0-9].txt"},
+            "expanded in the container",
+        ),
         ("docker run IMG ls why? x[0]=1", {"command": ["ls", "why?", "x[0]=1"]}, None),
         (
             "docker run --runtime nvidia -e NVIDIA_VISIBLE_DEVICES=nvidia.com/gpu=1 IMG p",

@@ -63,13 +63,13 @@ def test_each_line_of_a_recipe_has_its_own_shell(text, mount):
 @pytest.mark.parametrize("start", ["On the login node::", ".. code-block:: bash"])
 def test_restructured_text_has_blocks_too(start):
     text = f"At home::\n\n    export WORKER=1\n\n{start}\n\n    export OWN=3\n    {SRUN}\n"
-    check(text, {"env": {"OWN": "3"}}, "exports it: WORKER")
+    check(text, {"env": {"OWN": "3"}}, "exports them: WORKER")
 
 
 def test_a_launch_takes_from_other_blocks_what_it_names():
     first = "```\nexport CLI_AUTH=x WORKER=1 NCCL_DEBUG=INFO NAMED=2\n```\nLater:\n"
     expected = {"env": {"NCCL_DEBUG": "INFO", "NAMED": "2", "OWN": "3"}, "secrets": None}
-    check(f"{first}```\nexport OWN=3\n{SRUN} $NAMED\n```", expected, "exports it: CLI_AUTH, WORKER")
+    check(f"{first}```\nexport OWN=3\n{SRUN} $NAMED\n```", expected, "exports them: CLI_AUTH, WORKER")
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def test_a_launch_takes_from_other_blocks_what_it_names():
         ("alpine:3 tar cf /$(date +%F) /etc", ["sh", "-c", "exec tar cf /$(date +%F) /etc"], "needs sh"),
         ("-i mine:1 cat < /a", ["sh", "-c", "exec cat < /stdin"], "needs sh"),
         ("mine:1 echo $(cat <(date))", "echo $(cat <(date))", "needs bash"),
-        (f"{IMAGE} echo $(date)", "echo $(date)", "container's shell"),
+        (f"{IMAGE} echo $(date)", "echo $(date)", "expanded in the container"),
     ],
 )
 def test_a_command_that_had_no_shell_gets_one_that_the_image_has(words, command, note):

@@ -71,9 +71,9 @@ def test_what_is_followed(script, command):
         ('L=(x y); RUN p ${L:+"${L[@]}"}', '${L:+"${L[@]}"} in command'),
         ("A=1; : $((A++)); RUN $A", "${A} in command"),
         ("A='*.txt'; RUN p $A", "* in command"),
-        ("A=1; grep -q x y && A=2; RUN $A", "does not decide: A"),
-        ("A=1; if [ ${B:-x} = y ]; then A=2; fi; RUN $A", "default is used: B"),
-        ("cd /a; if x; then cd /b; fi; cd c; RUN $PWD", "does not decide: PWD"),
+        ("A=1; grep -q x y && A=2; RUN $A", "only at run time: A"),
+        ("A=1; if [ ${B:-x} = y ]; then A=2; fi; RUN $A", "defaults are used: B"),
+        ("cd /a; if x; then cd /b; fi; cd c; RUN $PWD", "only at run time: PWD"),
         ("export A=1; sudo docker run -e A IMG p", "may have kept A"),
     ],
 )
