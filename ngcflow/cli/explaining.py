@@ -188,7 +188,7 @@ def _cause_in_full(label: str, cause: Cause) -> Paragraph:
     if cause.alternatives:
         lines += _wrapped(f"The same line also fits: {', '.join(cause.alternatives)}.")
     if cause.test:
-        lines += _wrapped(f"To tell: {cause.test}")
+        lines += _wrapped(f"How to tell: {cause.test}")
     for part in f"Fix: {cause.fix}".splitlines():
         lines += _wrapped(part)
     return lines
@@ -198,7 +198,7 @@ def _contradiction(cause: Cause) -> Paragraph:
     lines = _wrapped(f"One line points to {cause.id}, but another speaks against it:")
     lines += _quoted(line for line in (cause, cause.against) if line)
     if cause.test:
-        lines += _wrapped(f"To tell: {cause.test}")
+        lines += _wrapped(f"How to tell: {cause.test}")
     return lines
 
 
@@ -239,7 +239,7 @@ def _how_it_ended(code: int) -> str:
 
 
 def _causes_in_brief(causes: list[Cause]) -> Paragraph:
-    lines = ["Also seen, and probably effects of that (explain --all has them in full):"]
+    lines = ["These are probably effects of that cause (explain --all shows them in full):"]
     for cause in causes[:_MAX_OTHER_CAUSES]:
         place = printable(cause.source)
         if cause.line_number:
@@ -254,20 +254,20 @@ def _introduction_to_lines(found: Explanation) -> str:
     if found.causes:
         return "That is not certain. These lines may say more:"
     if found.verdict != "clean":
-        return "No known cause matches; it may be the program's own. The likeliest lines are:"
+        return "No known cause was found. These lines look most like errors:"
     if found.job:
         return "Nothing is wrong so far. The latest lines are:"
-    return "No known cause matches, and no line looks like an error. The log ends with:"
+    return "No known cause was found, and no line looks like an error. The log ends with:"
 
 
 def _nothing_to_show(job: Job | None) -> str:
     if job is None:
-        return "No known cause matches, as the log is empty."
+        return "No known cause was found, as the log is empty."
     if job.state == "succeeded":
         return "There is nothing to explain."
     if job.state in ("pending", "running") and not job.stuck:
         return "Nothing is wrong so far."
-    text = "No known cause matches, and the job has no output."
+    text = "No known cause was found, and the job has no output."
     if job.reason:
         text += f" All that is known is that {job.reason}."
     return text

@@ -22,8 +22,9 @@ _NAMED = 10
 def get(job: str, path: str | None, output: str | None, site: str | None, as_json: bool) -> None:
     """Copy a job's output folder, or one PATH in it, to this machine.
 
-    Without -o, a relative output goes to the same place in your project, and any other to ./NAME-ID. A PATH
-    that begins with /code is taken from the job's code folder.
+    Without -o, a relative output goes to the same place in your project, and any other to ./NAME-ID. A job
+    that ran on this machine is copied only with -o. A PATH that begins with /code is taken from the job's
+    code folder.
 
     An interrupted copy continues where it stopped, and newer files are never overwritten. The exit code is 4
     if a file could not be copied.

@@ -137,8 +137,8 @@ def _print_log(job: str, selection: Selection) -> None:
 def cancel(names: tuple[str, ...], now: bool, site: str | None) -> None:
     """Stop jobs. The program gets SIGTERM first, so that it can save its work.
 
-    A name means the newest active job with that name, and JOB_3 stops only copy 3 of an array. The exit code
-    is 3 if the scheduler does not answer, and 4 if the job may be on another cluster.
+    A name means the newest active job with that name. On Slurm and PBS, JOB_3 stops only copy 3 of an array.
+    The exit code is 3 if the scheduler does not answer, and 4 if the job may be on another cluster.
 
     \b
     Example:

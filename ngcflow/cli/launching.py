@@ -222,6 +222,7 @@ def shell(job: str | None, node: str | None, **given: Any) -> None:
     """Open a shell in a workload's container, with its mounts and GPUs, on one node.
 
     Inside a Slurm or PBS allocation, it uses that allocation. A command after -- runs instead of the shell.
+
     With --job, variables that the image's entrypoint exports may be missing.
 
     \b

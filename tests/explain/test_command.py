@@ -24,7 +24,7 @@ def test_the_cause_its_line_and_its_fix():
     assert (result.exit_code, result.stderr) == (0, "")
     assert result.stdout.startswith(
         "Cause: The GPU ran out of memory. [cuda-oom]\n"
-        "  In job.log:\n      2 | OutOfMemoryError: CUDA out of memory.\nTo tell: "
+        "  In job.log:\n      2 | OutOfMemoryError: CUDA out of memory.\nHow to tell: "
     )
     assert "\nFix: " in result.stdout
     assert "Without ngcflow: " in result.stdout
@@ -48,7 +48,7 @@ def test_json_from_a_packed_wide_log_on_stdin():
         (
             "KeyError: '\x07\u202e'\n",
             4,
-            "The likeliest lines are:\n  In stdin:\n      1 | KeyError: '\\x07\\u202e'",
+            "These lines look most like errors:\n  In stdin:\n      1 | KeyError: '\\x07\\u202e'",
         ),
         ("done\n", 0, "no line looks like an error"),
         ("", 4, "the log is empty"),

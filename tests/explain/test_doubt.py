@@ -17,7 +17,7 @@ def test_a_cause_that_the_log_contradicts_is_not_named():
     result = run("explain", write("job.log", HAS_GPU + NO_GPU))
     assert result.exit_code == 4
     assert result.stdout.startswith("One line points to gpu-not-passed, but another speaks against it:")
-    assert f"1 | {HAS_GPU}To tell: " in result.stdout
+    assert f"1 | {HAS_GPU}How to tell: " in result.stdout
 
 
 def test_another_nodes_log_contradicts_nothing():
@@ -28,7 +28,7 @@ def test_another_nodes_log_contradicts_nothing():
 def test_a_line_that_fits_several_causes_says_how_to_tell():
     output = run("explain", write("job.log", TOO_OLD + "  [[]]\n")).stdout
     assert "[driver-too-old]" in output
-    assert "The same line also fits: stale-compat-marker.\nTo tell: " in output
+    assert "The same line also fits: stale-compat-marker.\nHow to tell: " in output
 
 
 def test_a_container_that_had_forward_compatibility_has_no_old_driver(explain):

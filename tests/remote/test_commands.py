@@ -113,3 +113,11 @@ def test_render_names_the_copies_and_needs_no_connection(far):
     for source in (f"{top}{Path.cwd()}", f"{top}{Path.cwd().parent}/b", "/data", "$HOME/a"):
         assert f"source={source},target" in text
     assert not (far.folder / "calls").exists()
+
+
+def test_the_list_of_causes_has_the_hosts_own(far):
+    rules = "rules: {id: purged, match: purged, summary: It is gone., fix: x}"
+    write(far.folder / "far/.config/ngcflow/rules/own.yaml", rules)
+    assert {"id": "purged", "summary": "It is gone."} in run_json("explain", "--list", "--site", "far")[
+        "causes"
+    ]
