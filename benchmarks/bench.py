@@ -1,4 +1,4 @@
-"""`bench parse` of a 1 GB log beside a bare loop over its lines, and `bench compare` on simulated runs.
+"""`bench parse` of a 1 GB log beside a bare loop over its lines; `compare` and `upgrade` on simulated runs.
 
     python benchmarks/bench.py [MEGABYTES]
 
@@ -15,11 +15,13 @@ from timing import NGCFLOW, side_by_side
 from tests.bench.inference_logs import sglang_line, vllm_line
 from tests.bench.logs import LINES
 from tests.bench.test_compare import verdicts
+from tests.bench.test_upgrade import upgrade_verdicts
 
 ROUNDS = 3
 MAX_RATIO = 3
 MAX_MB = 150
 TRIALS = 4000
+UPGRADES = 1000
 LOOP = "import sys\nfor line in open(sys.argv[1]): pass"
 OTHER_LINES = (
     "2025-05-06 07:08:09.123456: I tensorflow/core/common_runtime/executor.cc:1197] step {} is scheduled\n",
@@ -68,11 +70,22 @@ def simulate(noise, loss):
     return alarms >= 0.95 or noise > 0.02
 
 
+def simulate_upgrades(noise, loss):
+    """Neither false verdict may be more likely than in one `bench compare`, though it looks eight times."""
+    counts, rounds = upgrade_verdicts(noise, loss, UPGRADES)
+    shares = ", ".join(f"{name} {count / UPGRADES:.1%}" for name, count in sorted(counts.items()))
+    print(f"upgrade, noise {noise:.0%}, loss {loss:.0%}: {shares}; {rounds:.1f} rounds")
+    if not loss:
+        return counts["regression"] / UPGRADES <= 0.025
+    return (counts["same"] + counts["faster"]) / UPGRADES <= 0.1
+
+
 def main():
     size = int(sys.argv[1]) * 10**6 if len(sys.argv) > 1 else 10**9
     with tempfile.TemporaryDirectory() as folder:
         held = [time_parse(name, f"{folder}/log", size) for name in FORMATS]
     held += [simulate(noise, loss) for loss in (0, 0.1) for noise in (0.02, 0.05, 0.1)]
+    held += [simulate_upgrades(noise, loss) for loss in (0, 0.05, 0.1) for noise in (0.01, 0.02, 0.05)]
     return int(not all(held))
 
 

@@ -13,6 +13,7 @@ from .bench.measuring import report_results as report_results
 from .bench.results import BenchPoint as BenchPoint
 from .bench.results import BenchResult as BenchResult
 from .bench.results import BenchRun as BenchRun
+from .bench.upgrade.results import Upgrade as Upgrade
 from .catalog.queries import inspect_image as inspect_image
 from .catalog.queries import list_tags as list_tags
 from .catalog.queries import resolve_image as resolve_image
@@ -79,6 +80,7 @@ from .remote.api.secrets import store_secrets as store_secrets
 from .remote.api.sites import detect_site as detect_site
 from .remote.api.sites import list_gpus as list_gpus
 from .remote.api.sites import run_doctor as run_doctor
+from .remote.api.upgrading import upgrade_image as upgrade_image
 from .remote.getting import FetchedOutput as FetchedOutput
 from .remote.getting import get_output as get_output
 from .render.artifact import Artifact as Artifact

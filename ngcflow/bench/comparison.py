@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from ngcflow.bench.figures import PointFigures, points_with_figures
 from ngcflow.bench.pairing import pairs_of
 from ngcflow.bench.results import BenchResult
 
+DEFAULT_THRESHOLD = 0.05
 FALSE_ALARMS = 0.025
 """The chance that noise alone gives a regression, in all points together."""
 CONFIDENCE = 0.9
@@ -22,6 +24,7 @@ _ASSUMED_LATENCY_NOISE = 0.02
 _ASSUMED_FREEDOM = 30
 _WORST_FIRST = ("regression", "not-comparable", "too-noisy", "same", "faster")
 _MAX_NAMED = 5
+EXIT_CODES = {"regression": 1, "not-comparable": 4, "too-noisy": 4}
 
 
 @dataclass(frozen=True)
@@ -55,12 +58,13 @@ class Comparison:
 
     @property
     def exit_code(self) -> int:
-        return {"regression": 1, "not-comparable": 4, "too-noisy": 4}.get(self.verdict, 0)
+        return EXIT_CODES.get(self.verdict, 0)
 
 
 class _Gate(NamedTuple):
     threshold: float
     tests: int
+    risk_share: float
 
 
 class _Sample(NamedTuple):
@@ -72,7 +76,10 @@ class _Sample(NamedTuple):
     assumed_noise: float
 
 
-def compare(base: BenchResult, new: BenchResult, threshold: float, *, force: bool) -> Comparison:
+def compare(
+    base: BenchResult, new: BenchResult, threshold: float, *, force: bool, risk_share: float = 1
+) -> Comparison:
+    """`risk_share` scales the chance of either false verdict, for one of several looks at the same runs."""
     olds = points_with_figures(base)
     news = points_with_figures(new)
     labels = _labelled_pairs(base, new)
@@ -93,7 +100,7 @@ def compare(base: BenchResult, new: BenchResult, threshold: float, *, force: boo
                 )
             )
             continue
-        change, *latency_changes = _test_point(label, was, now, _Gate(threshold, tests))
+        change, *latency_changes = _test_point(label, was, now, _Gate(threshold, tests, risk_share))
         if change.verdict in ("same", "faster") and not force:
             reason = comparability.hidden_problem(was.point, now.point)
             if reason:
@@ -105,8 +112,11 @@ def compare(base: BenchResult, new: BenchResult, threshold: float, *, force: boo
     if not force:
         changes += _missing_points(base.name, olds, {index for index, _ in labels})
     notes += _notes_on_added_points(new, {index for _, index in labels})
-    verdict = min((change.verdict for change in changes), key=_WORST_FIRST.index, default="not-comparable")
-    return Comparison(verdict, threshold, tuple(changes), tuple(dict.fromkeys(notes)))
+    return Comparison(worst_verdict(changes), threshold, tuple(changes), tuple(dict.fromkeys(notes)))
+
+
+def worst_verdict(changes: Iterable[PointChange]) -> str:
+    return min((change.verdict for change in changes), key=_WORST_FIRST.index, default="not-comparable")
 
 
 def _labelled_pairs(base: BenchResult, new: BenchResult) -> dict[tuple[int, int], str]:
@@ -175,7 +185,7 @@ def _latency(side: PointFigures, key: str) -> _Sample:
 
 def _test_change(change: PointChange, was: _Sample, now: _Sample, gate: _Gate) -> PointChange:
     """A t-test on the logarithm of the ratio. The chance of a false alarm is shared among all tests."""
-    threshold, tests = gate
+    threshold, tests, risk_share = gate
     error, freedom = _standard_error(was, now)
     shift = math.log(now.mean / was.mean)
     gain = shift
@@ -185,8 +195,8 @@ def _test_change(change: PointChange, was: _Sample, now: _Sample, gate: _Gate) -
         gain = -shift
         worst_allowed = -math.log(1 + threshold)
         worsening = "rise in latency"
-    is_significant = student.cdf(-abs(gain) / error, freedom) < FALSE_ALARMS / tests
-    is_surely_allowed = student.cdf((gain - worst_allowed) / error, freedom) >= CONFIDENCE
+    is_significant = student.cdf(-abs(gain) / error, freedom) < FALSE_ALARMS * risk_share / tests
+    is_surely_allowed = student.cdf((worst_allowed - gain) / error, freedom) < (1 - CONFIDENCE) * risk_share
 
     reason = None
     if is_significant and gain < worst_allowed:

@@ -8,11 +8,12 @@ from dataclasses import replace
 from typing import BinaryIO, Literal
 
 from ngcflow.bench import loading
-from ngcflow.bench.comparison import Comparison, compare
+from ngcflow.bench.comparison import DEFAULT_THRESHOLD, Comparison, compare
 from ngcflow.bench.measurement import Measurement
 from ngcflow.bench.reading import ReadSettings, measure_blocks
 from ngcflow.bench.report import page, text
 from ngcflow.bench.results import BenchResult
+from ngcflow.bench.upgrade.sequential import compare_images
 from ngcflow.errors import NotFound, fault
 from ngcflow.logfiles import read_blocks, source_name
 
@@ -66,11 +67,30 @@ def read_result(source: Result, settings: ReadSettings) -> BenchResult:
     return loading.load(os.fspath(source), settings)
 
 
-def compare_results(base: Result, new: Result, *, threshold: float = 0.05, force: bool = False) -> Comparison:
-    """`threshold` is the loss that counts, as a share. `force` compares runs whose set-ups differ."""
+def compare_results(
+    base: Result, new: Result | None = None, *, threshold: float | None = None, force: bool = False
+) -> Comparison:
+    """`threshold` is the loss that counts, by default 0.05. `force` compares runs whose set-ups differ.
+
+    Without `new`, `base` is the result of an upgrade, and its two images are compared.
+    """
+    if threshold is not None:
+        require_threshold(threshold)
+    first = load_result(base)
+    if new is not None:
+        return compare(first, load_result(new), threshold or DEFAULT_THRESHOLD, force=force)
+    if not first.upgrade_threshold:
+        raise fault(
+            "only a result of `bench upgrade` is compared alone.", "Give the base and the new result."
+        )
+    threshold = threshold or first.upgrade_threshold
+    require_threshold(threshold)
+    return compare_images(first, threshold, force=force)
+
+
+def require_threshold(threshold: float) -> None:
     if not 0 < threshold < 1:
         raise fault("the threshold must be above 0% and below 100%.", "Write one such as 5%.")
-    return compare(load_result(base), load_result(new), threshold, force=force)
 
 
 def report_results(results: Result | Iterable[Result], format: Literal["csv", "markdown", "html"]) -> str:

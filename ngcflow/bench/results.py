@@ -86,6 +86,8 @@ class BenchResult:
     """Of the workload, site and sweep: an unfinished result is resumed only by the same."""
     jobs_fingerprint: str | None = None
     """The same without the way of reading the logs, which can change without a new job."""
+    upgrade_threshold: float | None = None
+    """Only of `bench upgrade`, whose points are the old image and the new one in turn."""
 
     @property
     def is_finished(self) -> bool:

@@ -17,4 +17,4 @@ def cdf(t: float, freedom: int) -> float:
     inside = math.sin(angle) * total
     if is_odd:
         inside = (angle + inside) * 2 / math.pi
-    return (1 + inside) / 2
+    return max((1 + inside) / 2, 0)

@@ -43,14 +43,26 @@ def run_benchmark(
     on_note: OnNote = None,
 ) -> BenchResult:
     """Run a workload for each combination of `sweep`, as `bench run` does, and wait for the result."""
+    request = benchmark_request(workload, sweep, repeats)
+    request = request._replace(site=site, target=target, allow_floating=allow_floating, force=force)
+    result, _ = run_sweep(request, SweepListener(on_note), output=os.fspath(output or ""), at_once=at_once)
+    return result
+
+
+def benchmark_request(
+    workload: Workload | Source, sweep: Mapping[str, Sequence[object]] | None, repeats: int | None
+) -> Request:
     changes = [Override(f"bench.sweep.{key}", list(values), "sweep") for key, values in (sweep or {}).items()]
     if repeats is not None:
         changes.append(Override("bench.repeats", repeats, "repeats"))
     if isinstance(workload, Workload):
         workload = workload_fields(workload)  # Overrides apply only to a workload that is still to be read.
-    request = Request(workload, site, target, changes, allow_floating, force)
-    result, _ = run_sweep(request, SweepListener(on_note), output=os.fspath(output or ""), at_once=at_once)
-    return result
+    return Request(workload, overrides=changes)
+
+
+def require_at_once(at_once: int | None) -> None:
+    if at_once is not None and not 1 <= at_once <= MAX_AT_ONCE:
+        raise fault(f"from 1 to {MAX_AT_ONCE} jobs can be under way at once.")
 
 
 def run_sweep(
@@ -63,8 +75,7 @@ def run_sweep(
     retry: bool = False,
 ) -> tuple[BenchResult, str]:
     """Gives the result, and the path of its file."""
-    if at_once is not None and not 1 <= at_once <= MAX_AT_ONCE:
-        raise fault(f"from 1 to {MAX_AT_ONCE} jobs can be under way at once.")
+    require_at_once(at_once)
     workload = request.read()
     variants = sweep.variants(workload)
     site = site_of(request.site)
@@ -74,13 +85,13 @@ def run_sweep(
     request, points = plan_points(request, variants, listener)
     plans = [point.plan for point in points if point.plan]
 
-    fresh = _empty_result(variants, points, sweep.repeats_of(workload), site, plans[0])
+    fresh = empty_result(variants, points, sweep.repeats_of(workload), site, plans[0])
     path = output or f"{fresh.name}.bench.json"
     settings = [sweep.read_settings_of(variant.workload) for variant in variants]
     with result_file.locked(path):
         result = result_file.starting_result(fresh, path, settings, listener, restart=restart, retry=retry)
         result, points = with_frozen_code(result, points, path, listener)
-        runner = SweepRunner(result, path, request, points, _jobs_at_once(plans[0], at_once), listener)
+        runner = SweepRunner(result, path, request, points, jobs_at_once(plans[0], at_once), listener)
         return runner.run(), path
 
 
@@ -111,7 +122,7 @@ def plan_points(
     return request, points
 
 
-def _empty_result(
+def empty_result(
     variants: Sequence[Variant], points: Sequence[PlannedPoint], repeats: int, site: Site, plan: Plan
 ) -> BenchResult:
     workloads = [variant.workload for variant in variants]
@@ -132,7 +143,7 @@ def _empty_result(
     )
 
 
-def _jobs_at_once(plan: Plan, wanted: int | None) -> int:
+def jobs_at_once(plan: Plan, wanted: int | None) -> int:
     if plan.scheduler.is_local:
         return 1
     site_limit: int | None = plan.site.settings.get("max_queued")

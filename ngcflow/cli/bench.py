@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from dataclasses import asdict
 from typing import Any
 
@@ -14,14 +13,13 @@ from ngcflow.bench.formats import READERS
 from ngcflow.bench.measurement import Measurement
 from ngcflow.bench.reading import ReadSettings
 from ngcflow.cli import bench_output
-from ngcflow.cli.bench_options import reading_options
+from ngcflow.cli.bench_options import reading_options, threshold_option
 from ngcflow.cli.options import options
 from ngcflow.cli.output import json_option, print_json, print_text, write_file
 from ngcflow.errors import fault
 from ngcflow.overwriting import BENCH_REPORT, require_kind, require_no_input
 
 _PARSE_EXIT_CODES = {"ok": 0, "no-readings": 4, "too-few": 4, "incomplete": 4}
-_PERCENTAGE = re.compile(r"(?P<number>\d+\.?\d*|\.\d+) ?(?P<sign>%?)", re.ASCII)
 _FORMS = {".csv": "csv", ".md": "markdown", ".html": "html", ".htm": "html"}
 _log_options = options(
     reading_options, click.option("--cpu", is_flag=True, help="The run was meant for the CPU.")
@@ -30,15 +28,19 @@ _log_options = options(
 
 class _BenchGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return ["run", "parse", "compare", "report"]
+        return ["run", "upgrade", "parse", "compare", "report"]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name != "run":
-            return super().get_command(ctx, cmd_name)
-        # Only `run` needs the packages that launch a job.
-        from ngcflow.cli.bench_run import run
+        # Only these two need the packages that launch a job.
+        if cmd_name == "run":
+            from ngcflow.cli.bench_run import run
 
-        return run
+            return run
+        if cmd_name == "upgrade":
+            from ngcflow.cli.bench_upgrade import upgrade
+
+            return upgrade
+        return super().get_command(ctx, cmd_name)
 
 
 @click.group(cls=_BenchGroup, short_help="Measure throughput, compare it and report it.")
@@ -89,35 +91,21 @@ def _measure(name: str, settings: ReadSettings) -> Measurement:
     return place.call(measuring.measure_named, "repeat", name=name, settings=settings)
 
 
-def _parse_percentage(ctx: click.Context, param: click.Parameter, text: str) -> float:
-    given = _PERCENTAGE.fullmatch(text.strip())
-    if not given:
-        raise click.BadParameter("write a percentage, such as 5%.")
-    number = float(given["number"])
-    if not given["sign"] and 0 < number < 1:
-        raise click.BadParameter(f"write {number * 100:g}% or {given['number']}%, whichever you mean.")
-    return number / 100
-
-
 @bench.command(short_help="Fail if a result is slower than its base.")
 @click.argument("base", type=click.Path(allow_dash=True, readable=False))
-@click.argument("new", type=click.Path(allow_dash=True, readable=False))
-@click.option(
-    "--threshold",
-    default="5%",
-    show_default=True,
-    metavar="PERCENT",
-    callback=_parse_percentage,
-    help="The loss that counts.",
-)
+@click.argument("new", required=False, type=click.Path(allow_dash=True, readable=False))
+@threshold_option
 @click.option("--force", is_flag=True, help="Compare even if the GPUs, the command or env differ.")
 @_log_options
 @json_option
-def compare(base: str, new: str, threshold: float, force: bool, as_json: bool, **settings: Any) -> None:
+def compare(
+    base: str, new: str | None, threshold: float | None, force: bool, as_json: bool, **settings: Any
+) -> None:
     """Fail if a result is slower than its base, beyond the threshold and beyond noise.
 
     Each is a result, a log, or a folder with a log for each repeat. It exits with 1 for a regression, and
-    with 4 if the runs are not comparable, or too noisy to tell.
+    with 4 if the runs are not comparable, or too noisy to tell. A result of `bench upgrade` holds both
+    sides, and is given alone.
 
     \b
     Example:
@@ -125,7 +113,9 @@ def compare(base: str, new: str, threshold: float, force: bool, as_json: bool, *
     """
     read_settings = ReadSettings(**settings)
     base_result = measuring.read_result(base, read_settings)
-    new_result = measuring.read_result(new, read_settings)
+    new_result = None
+    if new is not None:
+        new_result = measuring.read_result(new, read_settings)
     comparison = measuring.compare_results(base_result, new_result, threshold=threshold, force=force)
     if as_json:
         print_json(asdict(comparison))

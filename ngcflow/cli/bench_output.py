@@ -10,7 +10,7 @@ from textwrap import wrap
 import click
 
 from ngcflow.bench import latency
-from ngcflow.bench.comparison import Comparison, PointChange
+from ngcflow.bench.comparison import Comparison
 from ngcflow.bench.measurement import Measurement
 from ngcflow.bench.report import rows
 from ngcflow.bench.results import BenchResult
@@ -114,9 +114,9 @@ def print_results(results: Sequence[BenchResult]) -> None:
     print_notes(map(Problem, rows.notes(results)))
 
 
-def print_comparison(comparison: Comparison) -> None:
+def print_comparison(comparison: Comparison, *, can_be_forced: bool = True) -> None:
     changes = comparison.points
-    _print_table(["POINT", "BASE", "NEW", "UNIT", "CHANGE", "VERDICT"], map(_change_row, changes))
+    _print_table(rows.CHANGE_HEADINGS, map(rows.change_row, changes))
     points_by_reason: dict[str, list[str]] = {}
     for change in changes:
         if change.reason:
@@ -127,17 +127,7 @@ def print_comparison(comparison: Comparison) -> None:
     print_notes(Problem(f"{note}.") for note in (*reasons, *comparison.notes))
     if not changes:
         click.echo("The two have no point in common.", err=True)
-    elif any(change.verdict == "not-comparable" and change.base and change.new for change in changes):
+    elif can_be_forced and any(
+        change.verdict == "not-comparable" and change.base and change.new for change in changes
+    ):
         click.echo("To compare different set-ups in one unit, add --force.", err=True)
-
-
-def _change_row(change: PointChange) -> list[str]:
-    size = ""
-    if change.change is not None:
-        size = f"{change.change:+.1%} ±{rows.percent(change.error, 1)}"
-    base = rows.rate_text(change.base)
-    new = rows.rate_text(change.new)
-    name = change.point
-    if change.figure != "throughput":
-        name = f"  {latency.name_of(change.figure)}"
-    return [name, base, new, change.unit or "", size, change.verdict]

@@ -61,20 +61,27 @@ def run(
       ngcflow bench run resnet50 --sweep gpus=1,2,4,8 --repeats 3
       ngcflow bench run train.yaml --site mycluster --sweep BATCH=128,256
     """
+    request = sweep_request(given, sweeps, repeats)
+    check_result_flags(output, retry=retry, restart=restart)
+    place_of_site(request.site, Terminal()).call_benchmark(
+        _run, request=request, output=output, at_once=at_once, restart=restart, retry=retry, as_json=as_json
+    )
+
+
+def sweep_request(given: dict[str, Any], sweeps: tuple[str, ...], repeats: str | None) -> Request:
     reading = {name: given.pop(name) for name in ("pattern", "unit", "scope", "batch", "warmup")}
     request = request_of(given)
     overrides = [*request.overrides, *_reading_overrides(reading), *sweep_overrides(sweeps, "bench.sweep")]
     if repeats is not None:
         overrides.append(Override("bench.repeats", repeats, "--repeats"))
+    return request._replace(overrides=overrides)
+
+
+def check_result_flags(output: str | None, *, retry: bool, restart: bool) -> None:
     if output == "-":
         raise click.UsageError("-o takes a file; for stdout, use --json.")
     if retry and restart:
         raise click.UsageError("give either --retry-failed or --restart.")
-
-    request = request._replace(overrides=overrides)
-    place_of_site(request.site, Terminal()).call_benchmark(
-        _run, request=request, output=output, at_once=at_once, restart=restart, retry=retry, as_json=as_json
-    )
 
 
 def _run(
@@ -113,7 +120,11 @@ def _print_next_steps(result: BenchResult, path: str, progress: SweepProgress) -
     for run in runs:
         if run.measurement and run.measurement.outcome == "no-readings":
             progress.suggest_a_pattern(run)
-    for run in runs:
+    explain_first_failure(result, progress)
+
+
+def explain_first_failure(result: BenchResult, progress: SweepProgress) -> None:
+    for run in all_runs(result):
         if run.job and run.measurement and run.measurement.outcome == "failed":
             progress.say(f"\nThe first job that failed is {run.job}.")
             print_job_diagnosis(run.job)

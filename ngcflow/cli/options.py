@@ -95,3 +95,12 @@ offline_option = click.option("--offline", is_flag=True, help="Use only the cach
 refresh_option = click.option(
     "--refresh", is_flag=True, help="Ask the registry even if the answer is cached."
 )
+version_options = options(
+    click.option("--version", metavar="RANGE", help="Accept only these versions, such as '<26'."),
+    click.option(
+        "--level",
+        type=click.Choice(["patch", "minor", "major"]),
+        default="major",
+        help="Limit the step. From 1.8.3, patch allows 1.8.x and minor allows 1.x.",
+    ),
+)

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from ngcflow.cli import pinning_output
-from ngcflow.cli.options import offline_option, options, refresh_option, site_option
+from ngcflow.cli.options import offline_option, options, refresh_option, site_option, version_options
 from ngcflow.cli.output import json_option, print_text, write_file
 from ngcflow.errors import ServiceError, fault
 from ngcflow.overwriting import CHECK_REPORT, require_kind
@@ -146,13 +146,7 @@ def pin(paths: tuple[str, ...], diff: bool, as_json: bool, **settings: Any) -> N
 @click.command(short_help="List image references that have a newer release.")
 @click.option("--update", is_flag=True, help="Rewrite each tag and its digest in place.")
 @_rewrite_options
-@click.option("--version", metavar="RANGE", help="Accept only these versions, such as '<26'.")
-@click.option(
-    "--level",
-    type=click.Choice(["patch", "minor", "major"]),
-    default="major",
-    help="Limit the step. From 1.8.3, patch allows 1.8.x and minor allows 1.x.",
-)
+@version_options
 @site_option
 @offline_option
 @refresh_option

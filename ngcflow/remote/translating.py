@@ -58,6 +58,7 @@ class Translation:
             "options": self._doctors_options,
             "overrides": self._fields,
             "rules": self._files,
+            "candidate": lambda image: self._value("image", image),
         }
         translated = dict(given)
         for name, translate in by_name.items():

@@ -85,7 +85,7 @@ def with_settings(base: Workload, settings: Mapping[str, str]) -> Workload:
     changes = []
     for key, value in settings.items():
         field = field_of(key, base)
-        changes.append(Override(field, _full_value(field, value, base), "the sweep"))
+        changes.append(Override(field, full_value(field, value, base), "the sweep"))
     findings = Findings()
     changed = read_workload(workload_fields(base), changes, findings)
     findings.raise_errors()
@@ -97,7 +97,7 @@ def with_settings(base: Workload, settings: Mapping[str, str]) -> Workload:
     return replace(changed, folder=base.folder, _origins=origins)
 
 
-def _full_value(field: str, value: str, base: Workload) -> str:
+def full_value(field: str, value: str, base: Workload) -> str:
     """In a sweep of images, a bare tag is one of the workload's own repository."""
     is_tag = field == "image" and _BARE_TAG.fullmatch(value) and not value.endswith(IMAGE_FILES)
     if is_tag and isinstance(base.image, ImageRef):

@@ -91,6 +91,7 @@ OUTPUTS = {
     "bench run": ("Result", keys("path")),
     "bench parse": ("Measurement", keys("version")),
     "bench compare": keys(ngcflow.Comparison),
+    "bench upgrade": keys(ngcflow.Upgrade) | {"comparison": "as `bench compare`"},
     "bench report": {"results": "Result"},
     "search": {"results": keys(ngcflow.Listing), **_FRESHNESS},
     "tags": {"repository": None, "tags": keys("tag version variant kind"), **_FRESHNESS},

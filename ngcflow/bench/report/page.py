@@ -14,13 +14,14 @@ from ngcflow.bench.report import rows
 from ngcflow.bench.report.plots import Band, Curve, Points, html_text, plot
 from ngcflow.bench.report.sweep_chart import sweep_charts
 from ngcflow.bench.results import BenchPoint, BenchResult
+from ngcflow.bench.upgrade.sequential import stored_comparison
 
 # These limit what is plotted: stretches of a run, its stalls, runs of a point, and GPUs of a run.
 _MAX_STRETCHES = 400
 _MAX_STALLS = 100
 _MAX_RUNS = 6
 _MAX_GPUS = 64
-_COLUMNS_OF_WORDS = ("POINT", "UNIT", "GPU", "THROTTLED")
+_COLUMNS_OF_WORDS = ("POINT", "UNIT", "GPU", "THROTTLED", "VERDICT")
 
 
 def as_html(results: Sequence[BenchResult]) -> str:
@@ -34,6 +35,7 @@ def as_html(results: Sequence[BenchResult]) -> str:
             body.append(f"<h2>{html_text(result.name)}</h2>")
         facts = [f"<dt>{name}</dt><dd>{html_text(fact)}</dd>" for name, fact in rows.setup_of(result).items()]
         body.append(f"<dl>{''.join(facts)}</dl>")
+        body.append(_upgrade_table(result))
         body.append(_grid(_overview_plots(result)))
         body += [_point_section(result, point) for point in result.points]
     before, _, after = resources.read("templates", "report.html").partition("{{body}}")
@@ -58,6 +60,16 @@ def _grid(plots: Sequence[str]) -> str:
     if not plots:
         return ""
     return f'<div class="plots">{"".join(plots)}</div>'
+
+
+def _upgrade_table(result: BenchResult) -> str:
+    comparison = stored_comparison(result)
+    if comparison is None:
+        return ""
+    reasons = dict.fromkeys(change.reason for change in comparison.points if change.reason)
+    items = "".join(f"<li>{html_text(reason)}.</li>" for reason in reasons)
+    table = _table(rows.CHANGE_HEADINGS, map(rows.change_row, comparison.points))
+    return f'{table}<ul class="remarks">{items}</ul>'
 
 
 def _overview_plots(result: BenchResult) -> list[str]:

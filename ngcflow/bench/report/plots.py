@@ -85,10 +85,8 @@ def plot(
     points = [point for curve in curves for point in curve.points]
     y_ticks = _ticks(y_top or max(y for _, y in points) * 1.03)
     axes = _Axes(x_top or max(x for x, _ in points) or 1, y_ticks[-1])
-    if not x_ticks:
-        x_ticks = [tick for tick in _ticks(axes.x_top, least_step=1) if tick <= axes.x_top]
     if x_labels is None:
-        x_labels = {tick: _tick_label(tick) for tick in x_ticks}
+        x_labels = _x_labels(x_ticks, axes.x_top)
 
     shapes = [_band(band, axes) for band in bands]
     shapes += _grid_and_ticks(x_labels, y_ticks, axes)
@@ -128,6 +126,12 @@ def bar_chart(title: str, bars: Sequence[Bar]) -> str:
         f'<figure class="whole"><figcaption>{html_text(title)}</figcaption>'
         f'<div class="bars">{"".join(rows)}</div>{legend}</figure>'
     )
+
+
+def _x_labels(ticks: Sequence[float], top: float) -> dict[float, str]:
+    if not ticks:
+        ticks = [tick for tick in _ticks(top, least_step=1) if tick <= top]
+    return {tick: _tick_label(tick) for tick in ticks}
 
 
 def _band(band: Band, axes: _Axes) -> str:

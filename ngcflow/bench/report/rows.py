@@ -7,10 +7,13 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from ngcflow.bench import latency
+from ngcflow.bench.comparison import PointChange
 from ngcflow.bench.figures import Figures, figures_of, points_with_figures
 from ngcflow.bench.measurement import Measurement
 from ngcflow.bench.results import BenchPoint, BenchResult, pinned_image
+from ngcflow.bench.upgrade.sequential import outcome_text, rounds_of, stored_comparison
 
+CHANGE_HEADINGS = ("POINT", "BASE", "NEW", "UNIT", "CHANGE", "VERDICT")
 _BARS = "▁▂▃▄▅▆▇█"
 _LATENCY_HEADINGS = {
     "ttft_p50": "TTFT",
@@ -164,6 +167,7 @@ def setup_of(result: BenchResult) -> dict[str, str]:
     all_figures = figures_of(result)
     measured = [measurement for point in result.points for measurement in point.measured]
     facts: dict[str, Sequence[object]] = {
+        "Upgrade": [_upgrade_text(result)],
         "Started": [result.created],
         "Target": [result.target],
         "Site": [result.site],
@@ -182,7 +186,26 @@ def setup_of(result: BenchResult) -> dict[str, str]:
     return setup
 
 
+def _upgrade_text(result: BenchResult) -> str | None:
+    comparison = stored_comparison(result)
+    if comparison is None:
+        return None
+    return outcome_text(comparison, rounds_of(result))
+
+
 def _gpu_text(figures: Figures) -> str | None:
     if figures.device == "cpu":
         return "none: it ran on the CPU"
     return figures.gpu
+
+
+def change_row(change: PointChange) -> list[str]:
+    size = ""
+    if change.change is not None:
+        size = f"{change.change:+.1%} ±{percent(change.error, 1)}"
+    base = rate_text(change.base)
+    new = rate_text(change.new)
+    name = change.point
+    if change.figure != "throughput":
+        name = f"  {latency.name_of(change.figure)}"
+    return [name, base, new, change.unit or "", size, change.verdict]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 # `get` leaves this file in a part of an output, which may have no log.
 OUTPUT_MARK = ".ngcflow-output"
 _JOB_LOG = re.compile(r"job(-\d+|-node\d+)?\.log|\.job-\d{6}-.*\.log")
-_BENCH_RESULT = re.compile(r".*\.bench(\.\d+)?\.json", re.DOTALL)
+_BENCH_RESULT = re.compile(r".*\.bench(\.\d+)?\.(json|html)", re.DOTALL)
 
 
 class NotCode(NamedTuple):
@@ -37,4 +37,4 @@ def is_a_log(name: str) -> bool:
 
 
 def is_a_result(name: str) -> bool:
-    return name.endswith(".json") and bool(_BENCH_RESULT.fullmatch(name))
+    return name.endswith((".json", ".html")) and bool(_BENCH_RESULT.fullmatch(name))

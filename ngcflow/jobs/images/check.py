@@ -135,7 +135,7 @@ def _check_fit(
     """By the image's config, or else by its name. Returns whether there was anything to judge by."""
     plan = submission.plan
     image = replace(repository.original, tag=checked.image.tag, digest=checked.image.digest)
-    hardware = _hardware(plan, hardware_here)
+    hardware = hardware_for(plan, hardware_here)
     if not hardware or checked.is_own_build:
         return False
     known = None
@@ -161,7 +161,7 @@ def _check_fit(
     return True
 
 
-def _hardware(plan: Plan, hardware_here: list[Hardware]) -> list[Hardware]:
+def hardware_for(plan: Plan, hardware_here: list[Hardware]) -> list[Hardware]:
     """What was found on this machine wins over what the site says."""
     stated = hardware_of(plan, Findings())
     if hardware_here:
