@@ -215,5 +215,11 @@ SUMMARIES = [
         "queries/s",
         {"request_mean": 4},
     ),
-    ("tensorrt-diffusion", bar(32) + "\nThroughput: 0.75000 image/s\n", 0.75, "images/s", {}),
+    (
+        "tensorrt-diffusion",
+        bar(32) + "\n| Pipeline | 1333.33 ms |\nThroughput: 0.75000 image/s\n",
+        0.75,
+        "images/s",
+        {},
+    ),
 ]

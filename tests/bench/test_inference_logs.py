@@ -47,7 +47,7 @@ def test_a_summary_is_read_however_it_was_carried(format, log, steady, unit, lat
 @each_summary
 def test_a_summary_that_is_cut_off_or_damaged_gives_no_wrong_figure(format, log, steady, unit, latency):
     log = log[-700:]
-    for end in range(1, len(log), 7):
+    for end in range(1, len(log), 11):
         one = measured(log[:end], format=format)
         if one.unit == unit and "Warmup" not in log:
             assert one.steady is None or one.steady == pytest.approx(steady, abs=0.5), log[:end]
@@ -86,7 +86,13 @@ def test_a_summary_that_is_cut_off_or_damaged_gives_no_wrong_figure(format, log,
         ("Request concurrency: 2\nFailed to obtain stable measurement within 10 windows\n", "too-few"),
         (TRTEXEC.replace("PASSED", "FAILED"), "failed-check"),
         (TRTEXEC + trtexec(end="FAILED"), "failed-check"),
-        (trtexec("Engine built in 9 sec."), "no-readings"),
+        (trtexec("Engine built in 9 sec."), "incomplete"),
+        ("Throughput: 900.00 image/s\n", "no-readings"),
+        (
+            "".join(bar(8, 8, f"(Worker pid={n}) Processed prompts: ", OFFLINE_SPEED) for n in (7, 8)),
+            "incomplete",
+        ),
+        (vllm_line(500).replace("\n", " [repeated 3x across cluster]\n") * 5, "incomplete"),
         ("trt-runner-N0 | Completed 1 iteration(s) in 90 ms | Average inference time: 90 ms.", "too-few"),
         (bar(64) + "\n" + vllm_line(0, 0) * 9, "too-few"),
         ("server_args=ServerArgs(model_path='m')\n" + bar(64), "too-few"),

@@ -7,6 +7,7 @@ from collections import Counter
 from typing import ClassVar
 
 from ngcflow.bench.formats.reader import RunFailure, Series
+from ngcflow.bench.formats.servers import RAY_REPEATED, SEVERAL_WORKERS
 from ngcflow.bench.formats.summary import OUTPUT_TOKENS, Run, SummaryReader, number
 from ngcflow.bench.steady import MIN_READINGS
 
@@ -92,7 +93,12 @@ class VllmOfflineReader(SummaryReader):
     results: ClassVar = {"rate": OUTPUT_TOKENS, "requests_per_second": "requests/s"}
     unfinished = RunFailure("incomplete", "vLLM stopped before it had processed all prompts")
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._first_worker: str | None = None
+
     def read(self, line: str) -> None:
+        self._check_worker(line)
         bar = re.search(r"\| *(\d{1,9})/(\d{1,9}) \[(.*)\]", line)
         if not bar:
             return
@@ -112,6 +118,14 @@ class VllmOfflineReader(SummaryReader):
             printed = float(prompts["rate"])
             run["requests_per_second"] = printed if prompts[2] == "it/s" else 1 / printed
         self.has_begun = True
+
+    def _check_worker(self, line: str) -> None:
+        """Ray puts each worker's process id before its lines, and drops those that are alike."""
+        worker = re.search(r"\(\w+ pid=(\d+)[^)]{0,40}\) Processed", line)
+        if worker and not self._first_worker:
+            self._first_worker = worker[1]
+        if RAY_REPEATED in line or (worker and worker[1] != self._first_worker):
+            self.failure = SEVERAL_WORKERS
 
     def series(self) -> Series:
         """A program that generates batch after batch has a reading for each one of its usual size."""

@@ -9,6 +9,10 @@ from collections import Counter
 from ngcflow.bench.formats.reader import MAX_READINGS, NUMBER, FormatReader, RunFailure, Series
 from ngcflow.bench.formats.summary import OUTPUT_TOKENS
 
+RAY_REPEATED = "x across cluster]"
+SEVERAL_WORKERS = RunFailure(
+    "incomplete", "several workers each print their own rate, and the log lacks their sum"
+)
 _IDLE = RunFailure("too-few", "the server generated no tokens")
 _VLLM_LINE = re.compile(rf"generation throughput: ({NUMBER}) tokens/s(?:, Running: (\d{{1,9}}) )?")
 _VLLM_ENGINE = re.compile(r"Engine (\d{3}): ")
@@ -92,6 +96,8 @@ class VllmServerReader(ServerReader):
     def read(self, line: str) -> None:
         found = _VLLM_LINE.search(line)
         if found:
+            if RAY_REPEATED in line:
+                self.failure = SEVERAL_WORKERS
             engine = _VLLM_ENGINE.search(line)
             self.add(engine[1] if engine else "", float(found[1]), int(found[2] or 0))
         else:

@@ -48,6 +48,8 @@ class TrtexecReader(SummaryReader):
             return
         if "&&&& " in line:
             self._is_between_commands = True
+            if "RUNNING TensorRT.trtexec" in line:
+                self.why_no_readings = RunFailure("incomplete", "trtexec timed no inference")
         elif "Starting inference" in line or " qps" in line:
             self._is_between_commands = False
             self.runs[-1].pop("failure", None)
@@ -84,6 +86,12 @@ class PolygraphyReader(SummaryReader):
 class DiffusionDemoReader(SummaryReader):
     name = "tensorrt-diffusion"
     markers = (b" image/s",)
-    start = r"\bThroughput: [\d.]+ image/s\s*$"
+    detail_markers = (b" Pipeline ",)
+    start = r"\| +Pipeline +\| +[\d.]+ ms \|"
     fields = (rf"\bThroughput: {number('rate')} image/s\s*$",)
     results: ClassVar = {"rate": "images/s"}
+
+    def read(self, line: str) -> None:
+        # Without the demo's table above it, such a line may be one step of any program.
+        if self.has_begun or " Pipeline " in line:
+            super().read(line)
