@@ -28,8 +28,12 @@ _SUCCESS = {
 
 
 def _seconds(ctx: click.Context, param: click.Parameter, text: str | None) -> int | None:
+    if text is None:
+        return None
+    if text.isdecimal():  # As for every other --timeout.
+        text += "s"
     try:
-        return None if text is None else parse_duration(text)
+        return parse_duration(text)
     except InputError as error:
         raise click.BadParameter(str(error)) from None
 
@@ -40,7 +44,10 @@ def _seconds(ctx: click.Context, param: click.Parameter, text: str | None) -> in
 @launch_options
 @offline_option
 @click.option(
-    "--timeout", metavar="TIME", callback=_seconds, help="Give up, and roll back, after this long: 20m."
+    "--timeout",
+    metavar="TIME",
+    callback=_seconds,
+    help="Give up, and roll back, after this long: 20m, or a number of seconds.",
 )
 @json_option
 def deploy(timeout: int | None, as_json: bool, **given: Any) -> None:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from urllib.parse import quote, unquote
 
 from ngcflow.errors import InputError, Problem, fault
+from ngcflow.inputs import read_start
 from ngcflow.redaction import without_secrets
 from ngcflow.text import decode
 from ngcflow.workload.findings import Origin
@@ -19,12 +20,18 @@ ARCHIVES = (".whl", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".zip")
 LOCAL_URL = r"file://(?:localhost)?(/[^\s#;@]*)"
 _SHORT_FLAGS = {"--requirement": "-r", "--constraint": "-c", "--find-links": "-f", "--editable": "-e"}
 _OPTION = r"(--[\w-]+|-\w)[= ]*(.*)"
-_AFTER_A_REQUIREMENT = r"\s+--[a-z]|\s*;"
+# Each starts only at the first of several spaces, or a long run of them would take quadratic time.
+_BEFORE_OPTIONS = r"(?<!\s)\s+--[a-z]"
+_AFTER_A_REQUIREMENT = rf"{_BEFORE_OPTIONS}|(?<!\s)\s*;"
+_COMMENT = re.compile(r"(^|\s)#.*")
 _OWN_CODE = (
     "Your own code is at /code, and needs no install: for a src layout, add  env: {PYTHONPATH: /code/src}\n"
     "For another package, name a wheel, or a git URL without -e."
 )
-_LARGEST_FILE = 1 << 22
+# These hold for a file together with those that it includes.
+_MAX_BYTES = 4 << 20
+_MAX_FILES = 100
+_MAX_LINES = 10_000
 
 
 @dataclass
@@ -75,7 +82,7 @@ def anchored(line: str, *folders: str) -> str:
     if "://" in requirement or "${" in requirement:
         return line
     if not _is_path(requirement):
-        _check_requirement(re.split(r"\s+--[a-z]", line)[0])
+        _check_requirement(re.split(_BEFORE_OPTIONS, line)[0])
         return line
 
     path, bracket, extras = requirement.partition("[")
@@ -137,6 +144,8 @@ def _absolute(path: str, folders: tuple[str, ...]) -> str:
 class _Reader:
     def __init__(self, folder: str) -> None:
         self._folder = folder
+        self._bytes_left = _MAX_BYTES
+        self._lines_left = _MAX_LINES
         self.requirements = Requirements()
 
     def add(self, line: str, origin: Origin, chain: list[str], *, is_constraint: bool) -> None:
@@ -152,6 +161,9 @@ class _Reader:
             raise InputError(Problem(message, problem.remedy, *origin, "pip")) from None
 
     def _add(self, line: str, chain: list[str], is_constraint: bool) -> None:
+        self._lines_left -= 1
+        if self._lines_left < 0:
+            raise fault(f"there are over {_MAX_LINES:,} requirements.", "List only what the image lacks.")
         if line.startswith(("-r ", "-c ")):
             self._include(line, chain)
         elif line == "--require-hashes":  # A repeat keeps the options, and its versions have no hashes.
@@ -173,25 +185,36 @@ class _Reader:
         if os.path.realpath(path) in map(os.path.realpath, chain):
             raise fault(f"{path} includes itself.", "Remove one line of the circle.")
         self.requirements.files.append(path)
-        for number, text in _lines_of(path):
+        if len(self.requirements.files) > _MAX_FILES:
+            raise fault(f"over {_MAX_FILES} files are included.", "Join them into fewer.")
+        content = _content_of(path, self._bytes_left)
+        self._bytes_left -= len(content)
+        for number, text in _lines_of(decode(content)):
             self.add(text, Origin(path, number), [*chain, path], is_constraint=flag == "-c")
 
 
-def _lines_of(path: str) -> Iterator[tuple[int, str]]:
-    """Without comments, and with continued lines joined."""
+def _content_of(path: str, limit: int) -> bytes:
     if path.endswith((".toml", ".py", ".cfg", ".yml", ".yaml", ".json", "Pipfile", "uv.lock", "poetry.lock")):
         raise fault(f"{path} is not a requirements file.", "Export one from it, or list the packages.")
     try:
-        with open(path, "rb") as file:
-            text = decode(file.read(_LARGEST_FILE))
+        content = read_start(path, limit)
     except OSError as error:
         raise fault(f"cannot read {path}: {error.strerror}.", "Create it, or correct the path.") from None
-    joined = ""
+    if len(content) > limit:
+        message = f"with {path}, the requirements are over {_MAX_BYTES >> 20} MiB."
+        raise fault(message, "Check that it is a requirements file.")
+    return content
+
+
+def _lines_of(text: str) -> Iterator[tuple[int, str]]:
+    """Without comments, and with continued lines joined."""
+    parts = []
     for number, line in enumerate([*text.splitlines(), ""], 1):
-        joined += re.sub(r"(^|\s)#.*", "", line)
-        if joined.endswith("\\"):
-            joined = joined[:-1]
+        part = _COMMENT.sub("", line)
+        parts.append(part.removesuffix("\\"))
+        if part.endswith("\\"):
             continue
-        if joined.strip():
-            yield number, joined.strip()
-        joined = ""
+        joined = "".join(parts).strip()
+        parts.clear()
+        if joined:
+            yield number, joined

@@ -276,6 +276,24 @@ def test_a_bad_line_is_reported_at_its_place(line, said):
     assert "hunter2xyz" not in str(problem)
 
 
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("#" * (4 << 20) + "\nextra", "over 4 MiB"),
+        ("-r more.txt\n" * 5, "over 4 MiB"),
+        ("-r empty.txt\n" * 100, "over 100 files"),
+        ("--pre\n" * 10_000, "over 10,000 requirements"),
+    ],
+    ids=["bytes", "included bytes", "files", "lines"],
+)
+def test_requirements_beyond_a_limit_are_refused_and_not_cut_off(text, said):
+    write("requirements.txt", text)
+    write("more.txt", "#" * (1 << 20))
+    write("empty.txt", "")
+    (problem,) = faults("docker", pip="requirements.txt")
+    assert said in problem.message
+
+
 def test_the_images_own_command_cannot_have_packages():
     assert "needs a command" in faults("docker", pip=["extra"], command=None)[0].message
 

@@ -7,6 +7,8 @@ import os
 import re
 from contextlib import suppress
 
+from ngcflow.errors import InputError, Problem
+from ngcflow.inputs import read_start
 from ngcflow.jobs.secrets import secret_values
 from ngcflow.resources import xdg_folder
 from ngcflow.text import decode
@@ -20,6 +22,7 @@ INDEX_VARIABLES = tuple(
     """.split()
 )
 _FILE_VARIABLES = ("PIP_CERT", "PIP_CLIENT_CERT", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE", "NETRC")
+_MAX_BYTES = 1 << 20
 _PROXY = r"(?i)(http|https|all|no)_proxy"
 _FOR_THE_BUILD = (
     r"PIP_.*|NGCFLOW_PIP_REPLACE|PATH|PYTHONPATH|LD_LIBRARY_PATH|CUDA_HOME|TORCH_CUDA_ARCH_LIST|MAX_JOBS"
@@ -82,14 +85,22 @@ def _from_config_files() -> dict[str, str]:
     parser = configparser.RawConfigParser(strict=False)
     for path in _config_files():
         # Its error would quote a line, which may hold a password.
-        with suppress(OSError, configparser.Error), open(path, "rb") as file:
-            parser.read_string(decode(file.read()))
+        with suppress(OSError, configparser.Error):
+            parser.read_string(_text_of(path))
     variables = {}
     for section in filter(parser.has_section, ("global", "install")):
         for key, value in parser.items(section):
             name = key.lstrip("-").upper().replace("-", "_")
             variables[f"PIP_{name}"] = " ".join(value.split())
     return variables
+
+
+def _text_of(path: str) -> str:
+    content = read_start(path, _MAX_BYTES)
+    if len(content) > _MAX_BYTES:
+        message = f"it is over {_MAX_BYTES >> 20} MiB, which is too much for pip's settings."
+        raise InputError(Problem(message, "Shorten it, or set PIP_CONFIG_FILE to another file.", path))
+    return decode(content)
 
 
 def _config_files() -> list[str]:
