@@ -116,11 +116,12 @@ class Repository:
         else:
             image = replace(self.original, tag=reference)
             lifetime = HOUR
-        # With the fields' names in the key, a version that has other fields never reads these entries.
+        # With the fields' names in the key, a version that has fewer fields never reads these entries.
         key = " ".join([self._key, reference, arch or "amd64", *Description._fields, *Facts._fields])
+        without_product = key.removesuffix(" product")  # The first entries of format 1 lack that fact.
         built_in = self._built_in(image, arch)
         answer = self._sources.answer(
-            key, lifetime, lambda: self.registry().describe(reference, arch), built_in
+            key, lifetime, lambda: self.registry().describe(reference, arch), built_in, without_product
         )
         description = Description(*_as_tuples(answer.value))
         facts = with_product(image, Facts(*description.facts))

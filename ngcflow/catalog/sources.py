@@ -73,8 +73,18 @@ class Sources:
             self._failure = error.problems[0]
             raise
 
-    def answer(self, key: str, lifetime: float, fetch: Callable[[], Any], built_in: Answer | None) -> Answer:
-        """Get an answer from the best source that has one. `fetch` gives a value that JSON can hold."""
+    def answer(
+        self,
+        key: str,
+        lifetime: float,
+        fetch: Callable[[], Any],
+        built_in: Answer | None,
+        lesser_key: str | None = None,
+    ) -> Answer:
+        """Get an answer from the best source that has one. `fetch` gives a value that JSON can hold.
+
+        The entry of `lesser_key` holds a part of the answer, so it serves only when there is no other.
+        """
         fallbacks = []
         cached = cache.load(key)
         if cached:
@@ -93,6 +103,10 @@ class Sources:
                 return Answer(value, "registry", _timestamp(time.time()))
 
         assert self._failure
+        if lesser_key and not fallbacks:
+            cached = cache.load(lesser_key)
+            if cached:
+                fallbacks.append(Answer(cached.value, "cache", _timestamp(cached.saved)))
         if not fallbacks:
             raise Unreachable(self._failure)
         newest = max(fallbacks, key=lambda answer: answer.as_of)
