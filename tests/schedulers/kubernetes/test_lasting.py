@@ -96,7 +96,8 @@ def test_render_writes_the_digest_that_the_registry_has_now():
     [
         (["--target=docker"], "Start the service with `ngcflow run`"),
         (["--target=k8s", "--set=serve="], "is a job, and not a service"),
-        (["--target=k8s", "--timeout=5"], "ambiguous"),
+        (["--target=k8s", "--timeout=1:30"], "ambiguous"),
+        (["--target=k8s", "--timeout=90"], "the digest of r.io/app:1 is not known"),
         (["--target=k8s"], "the digest of r.io/app:1 is not known"),
     ],
 )
