@@ -21,15 +21,15 @@ _PATTERN_HINT = f"""\
   For a format of your own, give --pattern, or bench.pattern in the workload.
   Try one on this log:
     ngcflow bench parse {{job}} \\
-      {bench_output.PATTERN_EXAMPLE}
-  With it added, the same `bench run` reads the finished runs' logs again."""
+      {bench_output.PATTERN_EXAMPLE}"""
 
 
 class SweepProgress(Terminal, SweepListener):
     """On a terminal, each job has a line that is drawn again. Elsewhere, each change has a line."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, can_reread: bool = True) -> None:
         super().__init__()
+        self._can_reread = can_reread
         self._live: Live | None = None
         self._last_status: dict[str, str] = {}
         self._refusals_shown: set[str] = set()
@@ -83,6 +83,8 @@ class SweepProgress(Terminal, SweepListener):
         if not self._has_suggested_a_pattern:
             self._has_suggested_a_pattern = True
             self.say(_PATTERN_HINT.format(job=run.job))
+            if self._can_reread:
+                self.say("  With it added, the same `bench run` reads the finished runs' logs again.")
 
     def _draw(self, lines: list[str]) -> None:
         # rich is slow to load, and only a terminal needs it.

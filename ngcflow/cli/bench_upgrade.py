@@ -95,7 +95,7 @@ def upgrade(to: str | None, write: bool, output: str | None, as_json: bool, **gi
 
 def _try(request: Request, candidate: str | None, terms: UpgradeOptions, output: str) -> Upgrade:
     stop_on_signals()
-    progress = SweepProgress()
+    progress = SweepProgress(can_reread=False)
     outcome = ImageTrial(request, terms, output, progress).run(candidate)
     if outcome.path:
         explain_first_failure(load_result(outcome.path), progress)
@@ -125,6 +125,8 @@ def _next_steps(outcome: Upgrade, *, can_write: bool) -> list[str]:
         steps.append(f"To use it:  --image {shlex.quote(outcome.new_image or '')}")
     elif outcome.verdict == "too-noisy":
         steps.append("With a larger --max-rounds or --budget, the same command goes on from these runs.")
+    elif outcome.verdict == "newest" and outcome.reason:
+        steps.append("To try a certain image:  --to IMAGE")
     if outcome.path:
         # With this ending, the page is not taken for a change to the code.
         page = f"{os.path.splitext(outcome.path)[0].removesuffix('.bench')}.bench.html"

@@ -1,10 +1,11 @@
 """`bench upgrade` between real images, each of which holds the rate that the program prints."""
 
 import json
+import os
 import signal
 
 from tests.engines.conftest import REGISTRY, on, thorough
-from tests.engines.drivers import output_of
+from tests.engines.drivers import CALLER, output_of
 from tests.engines.test_packages import NO_INDEX, SHOW
 from tests.engines.test_ssh import laptop
 from tests.wheels import wheel
@@ -21,6 +22,13 @@ def publish(ngc, tag, rate, base="base"):
     return f"{image}@{output_of('crane', 'digest', image)}"
 
 
+def own_workload(ngc, **fields):
+    """One that the user may write to."""
+    file = ngc.workload(**fields)
+    os.chown(ngc.folder / file, CALLER.pw_uid, CALLER.pw_gid)
+    return file
+
+
 def tagged(image):
     return image.partition("@")[0]
 
@@ -34,7 +42,7 @@ def test_an_upgrade_is_accepted_and_a_slower_one_refused(ngc):
     old = publish(ngc, "25.01-py3", 1000)
     new = publish(ngc, "25.02-py3", 990)
     publish(ngc, "25.03-igpu", 1)
-    file = ngc.folder / ngc.workload(image=old, command=READINGS)
+    file = ngc.folder / own_workload(ngc, image=old, command=READINGS)
     expected = file.read_text().replace(old, new)
     assert (upgrade(ngc, file.name)["verdict"], file.read_text()) == ("same", expected)
 
@@ -47,7 +55,7 @@ def test_an_upgrade_is_accepted_and_a_slower_one_refused(ngc):
 def test_a_new_image_that_crashes_is_explained_after_one_round(ngc):
     publish(ngc, "2", 0)
     crash = '((RATE)) || { echo "RuntimeError: CUDA out of memory."; exit 3; }'
-    file = ngc.workload(image=tagged(publish(ngc, "1", 1000)), command=f"{crash}; {READINGS}")
+    file = own_workload(ngc, image=tagged(publish(ngc, "1", 1000)), command=f"{crash}; {READINGS}")
     done = ngc("bench", "upgrade", file, "--write", code=4)
     assert "a run with the new image gave no figure" in done.stderr
     assert ("[cuda-oom]" in done.stderr, len(ngc.jobs())) == (True, 2)
@@ -60,7 +68,7 @@ def test_pip_must_install_in_the_new_image(ngc):
     old = tagged(publish(ngc, "1", 1000, "torch"))
     publish(ngc, "2", 1000, "torch")
     publish(ngc, "3", 1000)
-    file = ngc.workload(image=old, pip=["extra"], command=f"{SHOW}; {READINGS}")
+    file = own_workload(ngc, image=old, pip=["extra"], command=f"{SHOW}; {READINGS}")
     assert "no Python" in upgrade(ngc, file, env=NO_INDEX, code=4)["reason"]
     assert ngc.jobs() == []
     assert upgrade(ngc, file, "--to", "2", env=NO_INDEX)["written"] == file

@@ -36,7 +36,7 @@ def as_html(results: Sequence[BenchResult]) -> str:
         facts = [f"<dt>{name}</dt><dd>{html_text(fact)}</dd>" for name, fact in rows.setup_of(result).items()]
         body.append(f"<dl>{''.join(facts)}</dl>")
         body.append(_upgrade_table(result))
-        body.append(_grid(_overview_plots(result)))
+        body.append(_grid(_overview_plots(result), "plots overview"))
         body += [_point_section(result, point) for point in result.points]
     before, _, after = resources.read("templates", "report.html").partition("{{body}}")
     return before.replace("{{title}}", title) + "\n".join(part for part in body if part) + after
@@ -56,10 +56,10 @@ def _table(headings: Sequence[str], cells: Iterable[Sequence[str]]) -> str:
     return f'<div class="wide"><table>{"".join(lines)}</table></div>'
 
 
-def _grid(plots: Sequence[str]) -> str:
+def _grid(plots: Sequence[str], style: str = "plots") -> str:
     if not plots:
         return ""
-    return f'<div class="plots">{"".join(plots)}</div>'
+    return f'<div class="{style}">{"".join(plots)}</div>'
 
 
 def _upgrade_table(result: BenchResult) -> str:

@@ -148,8 +148,8 @@ def _grid_and_ticks(x_labels: Mapping[float, str], y_ticks: Sequence[float], axe
         shapes.append(f'<text x="{_LEFT - 6}" y="{y + 4}" text-anchor="end">{_tick_label(tick)}</text>')
     taken_up_to = -math.inf
     for tick, label in sorted(x_labels.items()):
-        x = axes.x(tick)
         half_width = (len(label) + 0.5) * _CHARACTER_WIDTH / 2
+        x = min(max(axes.x(tick), half_width), _WIDTH - half_width)
         if x - half_width >= taken_up_to:
             taken_up_to = x + half_width
             shapes.append(

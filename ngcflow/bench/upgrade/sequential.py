@@ -14,7 +14,7 @@ MIN_ROUNDS = 3
 _OUTCOMES = {
     "same": "accepted, as a loss of {threshold} is ruled out",
     "faster": "accepted, as the new image is faster",
-    "regression": "refused, as the new image loses more than {threshold}",
+    "regression": "refused, as the new image is slower by more than {threshold}",
     "not-comparable": "refused, as the two images cannot be compared",
     "too-noisy": "undecided, as a loss of {threshold} is neither shown nor ruled out",
 }

@@ -105,10 +105,10 @@ def _replaced(content: bytes, at: int, old: str, new: str) -> bytes:
 def _in_its_spelling(written: str, old: ImageRef, new: ImageRef) -> str:
     """With only the tag and the digest changed, if that is enough."""
     text = written
-    for old_part, new_part in ((old.digest, new.digest), (f":{old.tag}", f":{new.tag}")):
-        if old_part and new_part and old_part in text:
-            head, _, tail = text.rpartition(old_part)
-            text = head + new_part + tail
+    if old.digest and new.digest:
+        text = new.digest.join(text.rsplit(old.digest, 1))
+    if old.tag and new.tag:
+        text = f":{new.tag}".join(text.rsplit(f":{old.tag}", 1))
     if parse(text) == new:
         return text
     return str(new)
