@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ngcflow.render import ports, shell, steps, templates
 from ngcflow.render.container import ContainerCommand
@@ -203,9 +203,10 @@ def _clean_up(context: JobContext) -> list[str]:
 
 def _make_mount_points(context: JobContext) -> list[str]:
     """Make the place for each mount inside another, which the engine would make as root."""
+    by_target = {str(mount.target): mount for mount in context.plan.mounts}
     lines = []
     for mount in context.plan.mounts:
-        outer = _outer_mount(mount, context.plan.mounts)
+        outer = _outer_mount(mount, by_target)
         if outer is None or outer.read_only:
             continue
         inside = mount.target.below(outer.target)
@@ -215,9 +216,8 @@ def _make_mount_points(context: JobContext) -> list[str]:
     return lines
 
 
-def _outer_mount(mount: Mount, mounts: Sequence[Mount]) -> Mount | None:
+def _outer_mount(mount: Mount, by_target: Mapping[str, Mount]) -> Mount | None:
     """The mount on the nearest folder above this one."""
-    by_target = {str(other.target): other for other in mounts}
     folder = str(mount.target)
     while folder:
         folder = folder.rpartition("/")[0]
