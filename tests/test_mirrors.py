@@ -85,7 +85,18 @@ def test_a_word_in_the_mirrors_path_makes_no_nim():
     [("$oauthtoken", "canary", ""), ("", "canary", ""), ("me", "nvapi-canary", ""), ("robot", "own", "own")],
 )
 @pytest.mark.parametrize("start", ["APPTAINER_", "SINGULARITY_", ""])
-def test_a_script_keeps_ngcs_key_from_apptainers_pull(start, user, password, offered):
+def test_a_script_keeps_ngcs_key_from_a_mirror(start, user, password, offered):
+    assert offered_by_apptainer(render("apptainer", SITE, gpus=0), start, user, password) == offered
+
+
+@needs_bash
+@pytest.mark.parametrize(("image", "offered"), [(IMAGE, "canary"), ("registry.example/team/a:1.0", "")])
+def test_a_script_offers_ngcs_key_to_ngc_alone(image, offered):
+    artifact = render("apptainer", image=image, gpus=0)
+    assert offered_by_apptainer(artifact, "APPTAINER_", "$oauthtoken", "canary") == offered
+
+
+def offered_by_apptainer(artifact, start, user, password):
     variable = f"{start}DOCKER_PASSWORD"
     stub = f'#!/bin/bash\n[[ $* != *docker://* ]] || {{ printf %s "${variable}" >offered; exit 1; }}'
     write("bin/apptainer", stub).chmod(0o755)
@@ -94,9 +105,9 @@ def test_a_script_keeps_ngcs_key_from_apptainers_pull(start, user, password, off
         f"{start}DOCKER_USERNAME": user,
         variable: password,
     }
-    script = write("job.sh", render("apptainer", SITE, gpus=0).text)
+    script = write("job.sh", artifact.text)
     subprocess.run(["bash", script], env=os.environ | env, capture_output=True, timeout=120)
-    assert script.with_name("offered").read_text() == offered
+    return script.with_name("offered").read_text()
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
-from ngcflow.images.reference import ImageRef
+from ngcflow.images.reference import NGC, ImageRef
 from ngcflow.render import shell, site_setup, templates
 from ngcflow.render.context import JobContext, SchedulerTraits, runtime_of
 from ngcflow.render.environment import Rendezvous
@@ -165,7 +165,7 @@ def _pull_if_needed(
         mode = "go="
         why = " # it may have needed your key"
     login = []
-    if plan.image != plan.original_image:
+    if image.registry != NGC:
         login += indented(indented(renderer.withhold_ngc_key()))
     if with_login:
         login.append(_READ_LOGIN)

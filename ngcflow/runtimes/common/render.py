@@ -35,7 +35,7 @@ class ImageFileRenderer(RuntimeRenderer):
         """Statements for both commands below. Without a `compressor`, it is the runtime's own."""
 
     def withhold_ngc_key(self) -> list[str]:
-        """Statements before a pull from a mirror, for a program that may offer that key to any registry."""
+        """Statements before a pull from any other registry, for a program that would offer the key there."""
         return []
 
     @abstractmethod
