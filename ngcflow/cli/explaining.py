@@ -110,6 +110,7 @@ def _json_fields(found: Explanation) -> dict[str, object]:
         "verdict": found.verdict,
         "causes": [asdict(cause) for cause in found.causes],
         "contradicted": [asdict(cause) for cause in found.contradicted],
+        "guess": asdict(found.guess) if found.guess else None,
         "failure": asdict(found.failure) if found.failure else None,
         "lines": [vars(line) for line in found.lines],
         "evidence": list(found.evidence),
@@ -180,6 +181,10 @@ def _paragraphs(found: Explanation, *, everything: bool) -> Iterator[Paragraph]:
         yield _wrapped(_nothing_to_show(found.job))
     if found.next_step and not found.causes:
         yield _wrapped(f"Next: {found.next_step}")
+    if found.guess and everything:
+        yield _cause_in_full("A guess, which is often wrong", found.guess)
+    elif found.guess:
+        yield _wrapped(f"A guess, which is often wrong: {found.guess.summary} [{found.guess.id}]")
 
 
 def _cause_in_full(label: str, cause: Cause) -> Paragraph:

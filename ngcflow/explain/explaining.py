@@ -119,7 +119,9 @@ def _explanation(
 ) -> Explanation:
     has_failed = job is not None and (job.stuck or job.state not in ("pending", "running"))
     failure = first_failure(scanner.endings)
-    hits = ranking.causes_in(scanner, failure, has_failed=has_failed, was_restarted=was_restarted)
+    hits, guess = ranking.causes_and_guess(
+        scanner, failure, has_failed=has_failed, was_restarted=was_restarted
+    )
     contradicted = _contradicted(scanner, hits, secrets, settings)
     verdict: Literal["explained", "unexplained", "clean"] = "clean"
     if hits:
@@ -128,7 +130,7 @@ def _explanation(
     else:
         error_lines = ranking.likeliest_lines(scanner)
         is_empty = job is None and not scanner.ends
-        if error_lines or has_failed or contradicted or failure or is_empty:
+        if error_lines or has_failed or contradicted or failure or guess or is_empty:
             verdict = "unexplained"
         lines = error_lines or scanner.last_lines()[-_LAST_LINES:]
     if job and job.reason:
@@ -141,6 +143,7 @@ def _explanation(
         _failure(failure, secrets),
         contradicted,
         next_step=_next_step(hits, failure, secrets),
+        guess=guess and _cause(guess, secrets, settings),
     )
 
 

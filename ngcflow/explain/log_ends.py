@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 
 from ngcflow.explain.first_failure import FirstFailure
 from ngcflow.explain.lines import Line
@@ -107,19 +106,12 @@ def _guess(lines: list[Line], raised: Raised | None, book: Rulebook) -> dict[Rul
     for rule in book.guesses:
         if rule.raised_in:
             if raised and _fits_origin(rule, raised):
-                return {replace(rule, summary=_guess_by_origin(rule, raised)): raised.line}
+                return {rule: raised.line}
             continue
         for line in by_scope[rule.scope]:
             if _fits(rule, line.text[-_GUESSED_WIDTH:]):
-                return {replace(rule, summary=f"A guess, from this line's words: {rule.summary}"): line}
+                return {rule: line}
     return {}
-
-
-def _guess_by_origin(rule: Rule, raised: Raised) -> str:
-    package = raised.frames[-1].package
-    if package:
-        return f"A guess, as it was raised in `{package}`: {rule.summary}"
-    return f"A guess, from where it was raised: {rule.summary}"
 
 
 def _final_errors(errors: list[Line], lines: list[Line], raised: Raised | None) -> list[Line]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 from typing import NamedTuple
 
 from ngcflow.explain.first_failure import FirstFailure
@@ -46,25 +45,27 @@ class Hit(NamedTuple):
     line: Line
 
 
-def causes_in(
+def causes_and_guess(
     scanner: RuleScanner,
     failure: FirstFailure | None,
     *,
     has_failed: bool = False,
     was_restarted: bool = False,
-) -> list[Hit]:
+) -> tuple[list[Hit], Hit | None]:
+    """A guess is wrong too often to be a cause, and beside a better answer it is only noise."""
     hits = _ranked(scanner, scanner.hits, failure, has_failed, was_restarted)
     if hits and hits[0].rule.rank == "cause":
-        return hits
+        return hits, None
     more = hits_in_log_ends(scanner, failure, has_failed=has_failed)
     if more:
         hits = _ranked(scanner, scanner.hits | more, failure, has_failed, was_restarted)
+    causes = [hit for hit in hits if hit.rule.rank != "guess"]
     if failure:
         hits = _aftermath_last(hits, failure, scanner.book)
-    # Beside a better cause, a guess is only noise. As the first, it is shown like a vague one.
+        causes = _aftermath_last(causes, failure, scanner.book)
     if hits and hits[0].rule.rank == "guess":
-        hits[0] = Hit(replace(hits[0].rule, rank="vague"), hits[0].line)
-    return [hit for hit in hits if hit.rule.rank != "guess"]
+        return causes, hits[0]
+    return causes, None
 
 
 def contradictions_in(scanner: RuleScanner) -> list[tuple[Hit, Line]]:

@@ -71,3 +71,5 @@ class Explanation:
     """Of a job that runs or has stalled: how its ranks and its GPUs stand."""
     next_step: str | None = None
     """Where there is no cause: what to try, by how the first process failed."""
+    guess: Cause | None = None
+    """What an error's words or origin suggest, where no rule knows it. It is often wrong."""

@@ -22,9 +22,7 @@ IN_A_LIBRARY = 'Traceback (most recent call last):\n  File "/usr/lib/site-packag
     ],
 )
 def test_a_family_is_given_as_a_guess(explain, expected, text):
-    first = explain(text).causes[0]
-    assert first.id == expected
-    assert first.summary.startswith("A guess")
+    assert explain(text).guess.id == expected
 
 
 @pytest.mark.parametrize(
@@ -35,7 +33,14 @@ def test_a_family_is_given_as_a_guess(explain, expected, text):
     ],
 )
 def test_an_error_that_was_outlived_has_no_family(explain, text):
-    assert explain(text).causes == ()
+    found = explain(text)
+    assert (found.causes, found.guess) == ((), None)
+
+
+def test_a_missing_file_is_the_cause_only_if_it_ended_the_program(explain):
+    missing = IN_A_LIBRARY + "FileNotFoundError: [Errno 2] No such file or directory: 'a.csv'\n"
+    assert explain(missing).causes[0].id == "file-missing"
+    assert explain(missing + "step 1\n" * 300 + IN_A_LIBRARY + "KeyError: 'labels'").causes == ()
 
 
 def test_the_summary_has_what_the_line_names(explain):

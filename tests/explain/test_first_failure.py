@@ -144,5 +144,4 @@ def test_what_is_printed_without_a_rule(monkeypatch):
     ],
 )
 def test_a_guess_from_the_frame(explain, path, function, expected):
-    (cause,) = explain(traceback("AssertionError", path=path, function=function)).causes
-    assert (cause.id, cause.summary[:8]) == (expected, "A guess,")
+    assert explain(traceback("AssertionError", path=path, function=function)).guess.id == expected

@@ -208,6 +208,6 @@ def test_a_missing_file_is_held_against_the_mounts(path, expected, words):
     workload = json.dumps({"mounts": [{"source": "/scratch/set", "target": "/data"}]})
     log = f"FileNotFoundError: [Errno 2] No such file or directory: '{path}'\n"
     ended({"state": "failed", "exit_code": 1}, files={"log": log, "workload.json": workload})
-    (cause,) = ngcflow.explain_job("last").causes
+    cause = ngcflow.explain_job("last").causes[0]
     assert cause.id == expected
     assert words in cause.line

@@ -6,7 +6,7 @@ import textwrap
 import pytest
 
 import ngcflow
-from tests.helpers import write
+from tests.helpers import run, write
 
 STEPS = "".join(f"step {step} loss 0.{step}\n" for step in range(300))
 MESSAGES = {
@@ -74,10 +74,20 @@ def test_escapes_markup_and_margins(explain, expected, text):
         ("tag-not-found", "Error: the tag 25.99 does not exist"),
     ],
 )
-def test_a_guess_says_that_it_is_one_and_needs_the_log_to_end_there(explain, expected, text):
-    (cause,) = explain(f"{STEPS}{text}\n").causes
-    assert (cause.id, cause.line_number, cause.summary[:8]) == (expected, 301, "A guess,")
-    assert explain(f"{text}\n{STEPS}").causes == ()
+def test_a_guess_is_no_cause_and_needs_the_log_to_end_there(explain, expected, text):
+    found = explain(f"{STEPS}{text}\n")
+    assert (found.verdict, found.causes) == ("unexplained", ())
+    assert (found.guess.id, found.guess.line_number) == (expected, 301)
+    assert explain(f"{text}\n{STEPS}").guess is None
+
+
+def test_a_guess_is_printed_last_and_explains_nothing():
+    text = "solver: fatal: not enough video memory for the grid\n"
+    result = run("explain", "-", input=text)
+    assert (result.exit_code, "Cause:" in result.stdout) == (4, False)
+    assert result.stdout.split("\n\n")[-1].startswith("A guess, which is often wrong: The GPU ran out")
+    assert "Fix:" in run("explain", "-", "--all", input=text).stdout
+    assert json.loads(run("explain", "-", "--json", input=text).stdout)["guess"]["id"] == "cuda-oom"
 
 
 @pytest.mark.parametrize(
@@ -93,16 +103,16 @@ def test_a_guess_says_that_it_is_one_and_needs_the_log_to_end_there(explain, exp
     ],
 )
 def test_the_same_words_without_a_failure(explain, text):
-    assert explain(text + "\n").causes == ()
+    found = explain(text + "\n")
+    assert (found.causes, found.guess) == ((), None)
 
 
-def test_a_guess_comes_before_a_wrapper_and_never_beside_a_known_cause(explain):
+def test_a_guess_stands_beside_a_wrapper_and_never_beside_a_known_cause(explain):
     guess = "Error: the shared memory pool is too small\n"
-    assert [cause.id for cause in explain("ncclSystemError\n" + guess).causes] == [
-        "shm-too-small",
-        "nccl-error",
-    ]
-    assert [cause.id for cause in explain(guess + "Segmentation fault\n").causes] == ["segfault"]
+    found = explain("ncclSystemError\n" + guess)
+    assert (first(found), found.guess.id) == ("nccl-error", "shm-too-small")
+    found = explain(guess + "Segmentation fault\n")
+    assert (first(found), found.guess) == ("segfault", None)
 
 
 def test_a_site_adds_a_guess_and_a_new_rank_leaves_guesses_as_they_are():
@@ -113,4 +123,4 @@ def test_a_site_adds_a_guess_and_a_new_rank_leaves_guesses_as_they_are():
     )
     texts = ["Error: FlexLM has no seats", "Error: FlexLM is old", "This step needs no GPU"]
     found = [ngcflow.explain_log(write("job.log", text), rules=rules) for text in texts]
-    assert list(map(first, found)) == ["licence", None, None]
+    assert [one.guess and one.guess.id for one in found] == ["licence", None, None]

@@ -28,10 +28,9 @@ def raised_in(path, exception):
         ),
     ],
 )
-def test_a_guess_by_origin_names_the_package_and_other_causes(explain, path, exception, expected):
-    first = explain(raised_in(path, exception)).causes[0]
+def test_a_guess_by_origin_names_other_causes(explain, path, exception, expected):
+    first = explain(raised_in(path, exception)).guess
     assert first.id == expected
-    assert first.summary.startswith("A guess, as it was raised in `")
     assert first.alternatives
     assert first.test
 
@@ -73,5 +72,5 @@ def test_a_status_that_wraps_in_tritons_table_is_read_whole(explain):
 
 
 def test_a_special_case_gives_no_advice_to_the_general_one(explain):
-    first = explain("fatal: the nvidia container runtime could not be found, is it missing?").causes[0]
+    first = explain("fatal: the nvidia container runtime could not be found, is it missing?").guess
     assert (first.id, "--runtime=nvidia" in first.fix) == ("container-toolkit-missing", False)

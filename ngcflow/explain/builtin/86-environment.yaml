@@ -77,6 +77,17 @@ rules:
   names: |
     directory: '([^']+)'
   unless: *CALM
+- id: file-missing
+  rank: warning
+  summary: A file or a program that is needed is not in the container.
+  fix: >-
+    Check its path, and that `mounts` or `code` brings it in. If an earlier step should have written it, read that
+    step's log.
+  match: |
+    ^(?:\S+ )?FileNotFoundError: (?:\[Errno 2\] )?No such file or directory
+  also: FileNotFoundError
+  names: |
+    directory: ['"]?([^\s'"]+)
 - id: socket-path
   summary: The path of a Unix socket is too long, as TMPDIR or Ray's folder is deep in a file system.
   fix: "Set a short one: `env: {TMPDIR: /tmp, RAY_TMPDIR: /tmp}`."
