@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ngcflow.bench.latency import mean_latency
 from ngcflow.bench.measurement import Measurement
 from ngcflow.bench.peaks import peak_tflops
+from ngcflow.bench.references import reference_for
 from ngcflow.bench.results import BenchPoint, BenchResult
 
 SIZE_SETTINGS = ("gpus", "nodes")
@@ -43,6 +44,13 @@ class Figures:
     mfu: float | None = None
     gpu_use: float | None = None
     """In percent."""
+    reference: float | None = None
+    """A published figure for one GPU, or for the bus."""
+    reference_kind: str | None = None
+    """`same` work, a `floor` that a healthy GPU should reach, or the hardware's `peak`."""
+    reference_source: str | None = None
+    of_reference: float | None = None
+    """The figure as a share of that."""
     latency_ms: Mapping[str, float] = field(default_factory=dict)
     """Of a load test: the mean of the runs, for each of their figures."""
     failed_requests: int | None = None
@@ -109,7 +117,21 @@ def _figures(point: BenchPoint) -> Figures:
     total, per_gpu = _total_and_per_gpu(steady, first.scope, gpu_count)
     tflops = _tflops_per_gpu(point, per_gpu)
     mfu = _mfu(point, figures.gpu, tflops)
-    return replace(figures, total=total, per_gpu=per_gpu, tflops_per_gpu=tflops, mfu=mfu)
+    figures = replace(figures, total=total, per_gpu=per_gpu, tflops_per_gpu=tflops, mfu=mfu)
+    return _with_reference(figures, point, per_gpu or steady)
+
+
+def _with_reference(figures: Figures, point: BenchPoint, rate: float) -> Figures:
+    reference = reference_for(point, figures.gpu, figures.gpus)
+    if reference is None:
+        return figures
+    return replace(
+        figures,
+        reference=reference.value,
+        reference_kind=reference.kind,
+        reference_source=reference.source,
+        of_reference=rate / reference.value,
+    )
 
 
 def _failed_requests(point: BenchPoint) -> int | None:

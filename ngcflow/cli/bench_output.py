@@ -112,6 +112,9 @@ def print_results(results: Sequence[BenchResult]) -> None:
     if headings:
         _print_table(headings, cells)
     print_notes(map(Problem, rows.notes(results)))
+    lack = rows.lack_of_reference(results)
+    if lack:
+        click.echo(f"Reference: {lack}.", err=True)
 
 
 def print_comparison(comparison: Comparison, *, can_be_forced: bool = True) -> None:

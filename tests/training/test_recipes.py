@@ -101,3 +101,15 @@ def test_the_notebook_answers_at_the_address_in_its_log(ngc):
     job_id = ngc("run", "jupyter", *IN_THE_LAB, "--detach").stdout.strip()
     token = until(lambda: re.search(r"token=(\w+)", ngc("logs", job_id).stdout), "the address")[1]
     assert "kernels" in output_of("curl", "--fail", f"http://127.0.0.1:8888/api/status?token={token}")
+
+
+@on("docker")
+def test_gpu_check_measures_each_test_on_each_rank(ngc):
+    done = ngc("bench", "run", "gpu-check", *IN_THE_LAB, "--sweep", "TEST=matmul", "--json", code=None)
+    (point,) = json.loads(done.stdout)["points"]
+    (run,) = point["runs"]
+    found = run["measurement"]
+    assert (found["unit"], found["scope"], len(found["readings"])) == ("TFLOP/s", "per-gpu", 25)
+    log = ngc("run", "gpu-check", *IN_THE_LAB, "--set", "env.PET_NPROC_PER_NODE=2").stdout
+    for test in ("matmul", "memory", "to-gpu", "from-gpu"):
+        assert len(re.findall(rf"(?m)^{test} on \S+ cpu: [\d.]+ ", log)) == 2

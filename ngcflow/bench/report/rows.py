@@ -15,6 +15,8 @@ from ngcflow.bench.upgrade.sequential import outcome_text, rounds_of, stored_com
 
 CHANGE_HEADINGS = ("POINT", "BASE", "NEW", "UNIT", "CHANGE", "VERDICT")
 _BARS = "▁▂▃▄▅▆▇█"
+_REFERENCES = {"same": "published", "floor": "floor", "peak": "peak"}
+_NO_REFERENCE = "none, as no published figure is known for the same work on the same hardware"
 _LATENCY_HEADINGS = {
     "ttft_p50": "TTFT",
     "ttft_mean": "MEAN TTFT",
@@ -90,7 +92,10 @@ def _cells(point: BenchPoint, figures: Figures) -> dict[str, str]:
         "SCALING": percent(figures.efficiency),
         "MFU": percent(figures.mfu, 1),
         "USE": "",
+        "REFERENCE": "",
     }
+    if figures.reference_kind:
+        cells["REFERENCE"] = f"{percent(figures.of_reference)} of {_REFERENCES[figures.reference_kind]}"
     if figures.device == "cpu":
         cells["UNIT"] += " (CPU)"
     if figures.runs < len(point.runs):
@@ -140,9 +145,35 @@ def _notes_on(point: BenchPoint, figures: Figures, *, shared_a_node: bool) -> li
     with_a_figure = [measurement for measurement in measurements if measurement.steady]
     if figures.runs < len(with_a_figure):
         found.append(f"the runs that are not in {figures.unit} are left out")
+    if figures.reference:
+        found.append(_reference_note(figures))
     if shared_a_node:
         found.append("it shared a node with another run of this sweep, which --at-once 1 avoids")
     return list(dict.fromkeys(found))
+
+
+def _reference_note(figures: Figures) -> str:
+    amount = f"{rate_text(figures.reference)} {figures.unit}"
+    if figures.reference_kind == "floor":
+        return (
+            f"the floor, which a healthy GPU should pass, is {amount} for each ({figures.reference_source})"
+        )
+    if figures.reference_kind == "peak":
+        return f"the peak is {amount} ({figures.reference_source})"
+    return f"the published figure for this work is {amount} ({figures.reference_source})"
+
+
+def lack_of_reference(results: Sequence[BenchResult]) -> str | None:
+    """What to say if a figure has nothing to stand beside."""
+    measured = [figures for result in results for figures in figures_of(result) if figures.steady]
+    lacking = [figures for figures in measured if not figures.reference]
+    if not lacking:
+        return None
+    if len(lacking) < len(measured):
+        return f"where that column is empty, {_NO_REFERENCE}"
+    if all(figures.mfu for figures in lacking):
+        return f"{_NO_REFERENCE}; MFU is the share of the GPU's peak"
+    return _NO_REFERENCE
 
 
 def _points_sharing_a_node(result: BenchResult) -> set[int]:
@@ -177,6 +208,7 @@ def setup_of(result: BenchResult) -> dict[str, str]:
         "Driver": [figures.driver for figures in all_figures],
         "Software": [measurement.facts.get("software") for measurement in measured],
         "Method": [measurement.method for measurement in measured],
+        "Reference": [lack_of_reference([result])],
     }
     setup = {}
     for name, values in facts.items():
