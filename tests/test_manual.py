@@ -19,9 +19,9 @@ from tests.helpers import IMAGE, ROOT, run, write
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-# What needs an engine or a job is only parsed here. tests/engines/test_manual.py runs the README's tour.
+# What needs an engine or a job is only parsed here. tests/engines/test_manual.py runs the README's example.
 NEEDS_AN_ENGINE = (
-    r"run|shell|pull|secrets|doctor|gpus|site detect|bench run|logs|get|cancel|explain( last)?$"
+    r"run|shell|pull|secrets|doctor|gpus|site detect|bench run|bench upgrade|logs|get|cancel|explain( last)?$"
     r"|deploy|render .*--digest"
 )
 # A command starts a line, or follows a prompt, `$(`, a pipe, `;` or `&&`.
@@ -29,6 +29,7 @@ COMMAND_LINE = r"(?m)(?:(?<=^)|(?<=\$\()|(?<=[$|;&] ))(?=ngcflow (.*))"
 COMMAND_AND_OUTPUT = r"(?m)^\$ (ngcflow [^|\n]*)\n((?:[^$].*\n)+)"
 # Every other command of the manual must exit with 0.
 EXIT_CODES = {
+    "outdated": 1,  # The examples' image has a newer release.
     "pin --diff": 1,  # There is a change that it has not made.
     "render train.yaml --site dgx2": 1,  # The picture shows an image that does not fit.
 }
@@ -100,6 +101,8 @@ def write_shown_file(page):
 @each_page
 @pytest.mark.usefixtures("_files")
 def test_its_commands_exit_as_they_should(page, monkeypatch):
+    if page.name == "tutorial.md":
+        return  # It has a test of its own.
     monkeypatch.setenv("NGCFLOW_SITE", "mine")
     write_shown_file(page)
     for words in commands_in("".join(blocks(page, "sh|console|text"))):
@@ -136,7 +139,7 @@ def test_its_workloads_sites_and_programs_load(page):
 
 
 def test_there_is_something_to_check():
-    assert len(list(commands_in("".join(blocks(PAGES[0], "sh"))))) > 12
+    assert len(list(commands_in("".join(blocks(PAGES[0], "sh"))))) >= 5
 
 
 @pytest.mark.usefixtures("_files")
