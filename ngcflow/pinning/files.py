@@ -52,6 +52,10 @@ class _CannotScan(Exception):
         self.remedy = remedy
 
 
+class _TooLarge(_CannotScan):
+    pass
+
+
 def read_files(
     groups: Sequence[FileGroup], hosts: Sequence[str], process: Callable[[SourceFile], T]
 ) -> tuple[list[T], FilesRead]:
@@ -67,13 +71,17 @@ def read_files(
     return results, read
 
 
-def read_whole(path: str, project_path: str, real_path: str) -> SourceFile:
-    """It is empty if it is not text that can be scanned."""
+def read_whole(path: str, project_path: str, real_path: str) -> tuple[SourceFile, bool]:
+    """It is empty if it is not text that can be scanned. The flag says that it is too large for that."""
+    is_too_large = False
     try:
         content = _read_if_it_names(real_path, [b""])[0] or b""
+    except _TooLarge:
+        content = b""
+        is_too_large = True
     except (_BinaryFile, _CannotScan, OSError):
         content = b""
-    return SourceFile(path, with_stages_renamed(project_path, real_path), content)
+    return SourceFile(path, with_stages_renamed(project_path, real_path), content), is_too_large
 
 
 def may_name_a_registry(path: str, hosts: Sequence[str]) -> bool:
@@ -189,7 +197,7 @@ def _read_large(descriptor: int, hosts: list[bytes], wide: bool) -> bytes:
     # A script may carry an archive of any size, which starts before its first zero byte.
     first_zero = content.find(0)
     if wide or first_zero < 0 or _rest_names_any(descriptor, first_zero, hosts, wide):
-        raise _CannotScan(f"larger than {limit >> 20} MiB", "Split it.")
+        raise _TooLarge(f"larger than {limit >> 20} MiB", "Split it.")
     return content[: first_zero + 1]
 
 

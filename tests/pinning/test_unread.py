@@ -140,6 +140,13 @@ def test_what_holds_no_live_reference_passes():
     assert (report.findings, len(report.references)) == ((), 1)
 
 
+def test_a_file_of_values_that_is_too_large_is_unread_though_it_names_no_registry(monkeypatch):
+    monkeypatch.setattr(files, "MAX_BYTES", 1 << 17)
+    write("compose.yaml", f"services:\n  a:\n    image: {APP}:${{TAG}}\n")
+    write(".env", PADDING * 2000 + "TAG=latest\n")
+    assert [(one.path, one.rule) for one in ngcflow.check_paths().findings] == [(".env", "unread")]
+
+
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 def test_git_says_what_is_not_committed():
     write(".gitignore", "*.env\n")

@@ -86,7 +86,7 @@ def _from_config_files() -> dict[str, str]:
     for path in _config_files():
         # Its error would quote a line, which may hold a password.
         with suppress(OSError, configparser.Error):
-            parser.read_string(_text_of(path))
+            parser.read_file(_text_of(path).splitlines())
     variables = {}
     for section in filter(parser.has_section, ("global", "install")):
         for key, value in parser.items(section):

@@ -51,6 +51,7 @@ class ProjectFiles:
         self._all_groups = [*others, *tree.groups]
         self._unnamed = {group.real_prefix + name for group in others for name in group.names}
         self._sources: dict[str, SourceFile] = {}
+        self._too_large: set[str] = set()
         self._documents: dict[str, Document] = {}
 
     @cached_property
@@ -177,12 +178,13 @@ class ProjectFiles:
         return group.shown_prefix + group.name_of(path)
 
     def source(self, path: str) -> SourceFile:
-        """It is empty if it cannot be read, which the scan of the tree reports."""
+        """It is empty if it cannot be read."""
         if path not in self._sources:
             group = self._groups[path]
-            self._sources[path] = read_whole(
-                self.shown(path), group.project_prefix + group.name_of(path), path
-            )
+            project_path = group.project_prefix + group.name_of(path)
+            self._sources[path], is_too_large = read_whole(self.shown(path), project_path, path)
+            if is_too_large:
+                self._too_large.add(path)
         return self._sources[path]
 
     def document(self, path: str) -> Document:
@@ -197,6 +199,8 @@ class ProjectFiles:
     def text(self, path: str) -> str:
         """It is traced."""
         doc = self.document(path)
+        if path in self._too_large:  # A tag may be in it, and the scan of the tree looks only for registries.
+            self.over_the_limits.add(path)
         text = written_at(doc.text, FileOffset(path, 0))
         if doc.kind == "env":
             return _without_secrets(text)
