@@ -138,6 +138,15 @@ def test_its_workloads_sites_and_programs_load(page):
         exec(text, {})
 
 
+def test_the_policy_and_the_baseline_that_it_shows_are_read():
+    page = ROOT / "docs/pinning.md"
+    write("ngcflow.toml", blocks(page, "toml")[0])
+    write("ngcflow-baseline.json", blocks(page, "json")[0])
+    write("run.sh", "docker run nvcr.io/nvidia/pytorch\n" * 2)
+    report = ngcflow.check_paths()
+    assert (report.baselined, {finding.rule for finding in report.findings}) == (2, {"not-mirrored"})
+
+
 def test_there_is_something_to_check():
     assert len(list(commands_in("".join(blocks(PAGES[0], "sh"))))) >= 5
 

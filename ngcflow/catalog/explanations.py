@@ -34,20 +34,23 @@ def with_nearest(error: NgcflowError, image: ImageRef, source: Repository) -> Ng
     return NotFound(replace(problem, remedy=remedy))
 
 
-def no_fit(image: ImageRef, hardware: Hardware, resolution: Resolution) -> NgcflowError:
+def no_fit(image: ImageRef, hardware: Hardware, resolution: Resolution, version: str | None) -> NgcflowError:
     """The error for a search that passed over every tag."""
+    searched = str(image)
+    if version:
+        searched += f" in the range {version}"
     fits = resolution.passed_over
     for tag, fit in fits.items():
         if fit.passes:
-            message = f"no release of {image} has the fit that --fit asks for on {hardware}."
+            message = f"no release of {searched} has the fit that --fit asks for on {hardware}."
             return NoFit(Problem(message, f"{tag} runs as {fit.verdict}: leave out --fit."))
     for tag, fit in fits.items():
         if fit.verdict == "unknown":
-            message = f"it is not known whether any release of {image} runs on {hardware}."
+            message = f"it is not known whether any release of {searched} runs on {hardware}."
             return Inconclusive(Problem(message, f"{tag} is the newest that may. {fit.reason}"))
     newest, *older = fits
     reasons = [f"{tag}: {fits[tag].reason}" for tag in [newest, *older[-1:]]]
-    return NoFit(Problem(f"no release of {image} runs on {hardware}.", "\n".join(reasons)))
+    return NoFit(Problem(f"no release of {searched} runs on {hardware}.", "\n".join(reasons)))
 
 
 def notes_on(info: ImageInfo, resolution: Resolution) -> list[Problem]:

@@ -119,7 +119,7 @@ def resolve_image(
         releases = candidates.candidates(image.name, tags, versions, variant)
         resolution = _resolve(source, tag_list, releases, hardware, fit)
         if resolution.chosen is None:
-            raise explanations.no_fit(source.image, hardware, resolution)
+            raise explanations.no_fit(source.image, hardware, resolution, version)
         answer = _describe_chosen(source, resolution.chosen, hardware, tag_list)
         chosen = replace(source.image, tag=resolution.chosen)
         if digest:

@@ -228,3 +228,9 @@ def test_inspect_fits_80_columns_with_its_digest_whole(ngc):
         lines = run("inspect", f"nvcr.io/team/app{version}").stdout.splitlines()
         assert lines[1].split() == ["digest", digest]
         assert max(map(len, lines)) <= 80
+
+
+def test_a_refusal_names_the_range_that_was_searched():
+    result = run("resolve", "pytorch", "--gpu", "V100", "--version", "25.06", "--offline")
+    assert result.exit_code == 1
+    assert "pytorch in the range 25.06 runs on V100" in result.stderr

@@ -69,7 +69,7 @@ class TagOrder:
         for text in ranges:
             newer = _within(parse_limit(text), rank.tag, newer)
             if not newer:
-                return NewestImage(why_none=f'the policy limits it to "{text}"; the newest is {newest_name}')
+                return NewestImage(why_none=f'the policy holds it to "{text}"; the newest is {newest_name}')
         if any(hardware):
             return self._newest_that_fits(image, newer, hardware)
         return self._with_tag(image, newer[0].name)
