@@ -61,7 +61,7 @@ def measure_followed(
 
 def with_job_outcome(measurement: Measurement, job: Job) -> Measurement:
     """A time limit is how a real training is cut to a benchmark's length. Any other early end spoils it."""
-    if job.refused:
+    if job.refused or job.stuck:
         return measurement.spoilt("failed", f"the job cannot start: {job.reason}")
     if job.state == "timeout" and measurement.steady:
         return _with_note(measurement, "it ran until its time limit")
@@ -69,16 +69,21 @@ def with_job_outcome(measurement: Measurement, job: Job) -> Measurement:
         return measurement
     if job.state in ("timeout", "unknown") and measurement.outcome == "incomplete":
         return measurement
-    reason = f"the job {_how_it_ended(job)}"
+    reason = f"the job {how_it_ended(job)}"
     if job.reason:
         reason += f", as {job.reason}"
     return measurement.spoilt("failed", reason)
 
 
-def _how_it_ended(job: Job) -> str:
+def how_it_ended(job: Job) -> str:
     if job.state == "failed" and job.exit_code:
         return f"exited with {job.exit_code}"
-    endings = {"failed": "broke off", "cancelled": "was cancelled", "timeout": "reached its time limit"}
+    endings = {
+        "succeeded": "exited",
+        "failed": "broke off",
+        "cancelled": "was cancelled",
+        "timeout": "reached its time limit",
+    }
     return endings.get(job.state, "was lost")
 
 

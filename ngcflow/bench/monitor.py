@@ -51,7 +51,8 @@ class RunMonitor(Listener):
         return BenchRun(job.id, job.node, job.started, job.ended, with_job_outcome(measurement, job))
 
     def is_refused(self) -> bool:
-        return self._following.result().refused
+        job = self._following.result()
+        return job.refused or job.stuck
 
     def cpus(self) -> float | None:
         """On all of the job's nodes together."""
@@ -74,3 +75,10 @@ class RunMonitor(Listener):
         with self._lock:
             self._scanner.write(data)
             self._bytes_scanned += len(data)
+
+
+class LoadMonitor(RunMonitor):
+    """A server holds its GPUs for as long as its load waits."""
+
+    def _gives_up(self, job: Job) -> bool:
+        return job.stuck

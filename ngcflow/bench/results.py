@@ -19,6 +19,8 @@ class BenchRun:
     ended: str | None = None
     measurement: Measurement | None = None
     """None until it has ended."""
+    server: str | None = None
+    """Of a load test, the job of its server. `job` is then that of the load."""
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+from ngcflow.bench.load_tests import LoadTester, ServerFailed, remove_jobs, server_workload
 from ngcflow.bench.measurement import Measurement
-from ngcflow.bench.monitor import RunMonitor
+from ngcflow.bench.monitor import LoadMonitor, RunMonitor
 from ngcflow.bench.reading import ReadSettings
 from ngcflow.bench.results import BenchPoint, BenchResult, BenchRun
 from ngcflow.bench.storage import ResultWriter
@@ -86,12 +87,13 @@ class SweepRunner:
         self._points = points
         self._at_once = at_once
         self._listener = listener
-        self._numbers = {index: number for number, index in enumerate(_in_order(result), 1)}
+        self._numbers = {index: number for number, index in enumerate(_in_order(result, points), 1)}
         self._run_count = len(self._numbers)
         self._monitors: dict[_RunIndex, RunMonitor] = {}
         self._run_ended = threading.Event()
         self._queue_checks = Pace()
         self._queue_is_full = False
+        self._loads = LoadTester(request, listener)
 
     def run(self) -> BenchResult:
         waiting = self._resume()
@@ -108,6 +110,8 @@ class SweepRunner:
             self._listener.show_active([])
             self._abort()
             raise
+        finally:
+            self._loads.remove_server()
         self._listener.show_active([])
         return self._result
 
@@ -115,9 +119,18 @@ class SweepRunner:
         """Follows the jobs that an earlier command left, and gives the runs that are still to be launched."""
         waiting = []
         for index in self._numbers:
-            if not self._run_at(index).measurement and not self._follow_if_submitted(index):
+            run = self._run_at(index)
+            if run.measurement:
+                continue
+            if run.server:
+                remove_jobs(run.job, run.server)  # They are left only if their guard was killed too.
+            if run.server or not self._follow_if_submitted(index):
                 waiting.append(index)
         return waiting
+
+    def _is_load_test(self, index: _RunIndex) -> bool:
+        plan = self._points[index.point].plan
+        return bool(plan and plan.service)
 
     def _follow_if_submitted(self, index: _RunIndex) -> bool:
         job_id = self._run_at(index).job
@@ -128,12 +141,17 @@ class SweepRunner:
 
     def _follow(self, index: _RunIndex, record: Record) -> None:
         settings = read_settings_of(self._points[index.point].workload)
-        self._monitors[index] = self._new_monitor(self._result.points[index.point], record, settings)
+        if self._is_load_test(index):
+            self._monitors[index] = LoadMonitor(record, settings, self._run_ended.set)
+        else:
+            self._monitors[index] = self._new_monitor(self._result.points[index.point], record, settings)
 
     def _new_monitor(self, point: BenchPoint, record: Record, settings: ReadSettings) -> RunMonitor:
         return RunMonitor(record, settings, self._run_ended.set)
 
     def _has_room(self, index: _RunIndex) -> bool:
+        if self._loads.has_server:
+            return True  # It has its place in the queue, or makes way for the next.
         was_full = self._queue_is_full
         if was_full and not self._queue_checks.is_due(time.monotonic()):
             return False
@@ -148,7 +166,14 @@ class SweepRunner:
         self._save_run(index, BenchRun(job_id))
         try:
             workload = self._with_first_packages(self._pinned_workload(index.point), index.point)
-            record = self._launch(workload, job_id)
+            if self._is_load_test(index):
+                record = self._start_load(index, workload, job_id)
+            else:
+                record = self._launch(workload, job_id)
+                self._save_digest(index.point, record)
+        except ServerFailed as failure:
+            self._finish(index, BenchRun(failure.job_id, measurement=Measurement("failed", str(failure))))
+            return
         except NgcflowError as error:
             if self._follow_if_submitted(index):
                 return
@@ -160,10 +185,22 @@ class SweepRunner:
             self._finish(index, BenchRun(measurement=Measurement("failed", reason)))
             return
         self._follow(index, record)
-        point = self._result.points[index.point]
+
+    def _start_load(self, index: _RunIndex, workload: Workload, job_id: str) -> Record:
+        plan = self._points[index.point].plan
+        assert plan
+        self._listener.show_active([])
+        server_id = self._loads.server_id_for(plan)
+        self._save_run(index, BenchRun(job_id, server=server_id))
+        server = self._loads.start_server(plan, lambda: self._launch(server_workload(workload), server_id))
+        self._save_digest(index.point, server)
+        return self._loads.launch_load(plan, job_id, seed=index.repeat * len(self._points) + index.point)
+
+    def _save_digest(self, point_index: int, record: Record) -> None:
+        point = self._result.points[point_index]
         digest = record.image.partition("@")[2]
         if digest and digest != point.digest:
-            self._save_point(index.point, replace(point, digest=digest))
+            self._save_point(point_index, replace(point, digest=digest))
 
     def _launch(self, workload: Workload, job_id: str) -> Record:
         while True:
@@ -211,7 +248,10 @@ class SweepRunner:
         ended = [index for index, monitor in self._monitors.items() if monitor.has_ended]
         for index in ended:
             monitor = self._monitors.pop(index)
-            self._finish(index, monitor.result(), monitor.cpus())
+            if self._is_load_test(index):
+                self._finish(index, self._loads.completed(monitor.result()))
+            else:
+                self._finish(index, monitor.result(), monitor.cpus())
             if monitor.is_refused():
                 # It would keep its place in the queue, and might start unwatched.
                 cancel_job(monitor.record.id)
@@ -226,6 +266,8 @@ class SweepRunner:
         """A job in a queue keeps its place. One on this machine is stopped, and will run again."""
         queued = []
         for index, monitor in self._monitors.items():
+            if self._is_load_test(index):
+                continue  # It is removed with its server.
             if not monitor.record.is_local:
                 queued.append(monitor.record.id)
             elif not monitor.has_ended:
@@ -256,14 +298,20 @@ class SweepRunner:
         return f"[{self._numbers[index]}/{self._run_count}] {label}"
 
 
-def _in_order(result: BenchResult) -> list[_RunIndex]:
+def _in_order(result: BenchResult, points: Sequence[PlannedPoint]) -> list[_RunIndex]:
     """Each point runs once before any is repeated, so that a machine's drift shows as noise."""
     indices = [
         _RunIndex(number, repeat)
         for number, point in enumerate(result.points)
         for repeat in range(len(point.runs))
     ]
-    return sorted(indices, key=lambda index: index.repeat)
+    indices.sort(key=lambda index: index.repeat)
+    if any(point.plan and point.plan.service for point in points):
+        # But a server may take many minutes to start, so it gets all of its runs in a row.
+        servers = [server_workload(point.workload) for point in points]
+        first_alike = [servers.index(server) for server in servers]
+        indices.sort(key=lambda index: first_alike[index.point])
+    return indices
 
 
 def _is_queue_full(plan: Plan | None) -> bool:

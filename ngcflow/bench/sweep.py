@@ -14,7 +14,7 @@ from ngcflow.bench.reading import ReadSettings
 from ngcflow.bench.results import BenchPoint, BenchRun
 from ngcflow.errors import fault
 from ngcflow.images.reference import ImageRef
-from ngcflow.workload.bench_fields import PRECISIONS
+from ngcflow.workload.bench_fields import LOAD_FIELDS, PRECISIONS, load_settings
 from ngcflow.workload.export import site_fields, workload_fields
 from ngcflow.workload.plan import Plan
 from ngcflow.workload.site import Site
@@ -25,6 +25,8 @@ from ngcflow.workload.workload import Workload
 _READING_FIELDS = ("format", "pattern", "unit", "scope", "batch", "warmup", "flops", "precision")
 # These are left out of a point's `configuration`: it stores them plainly, or they do not change what runs.
 _NOT_CONFIGURATION = ("name", "image", "command", "env", "gpus", "nodes", "bench")
+# A load test's fields are swept, and shown, without the name of their block.
+_LOAD_KEYS = {f"bench.{name}": name for name in LOAD_FIELDS}
 _UNSWEEPABLE_FIELD = re.compile(r"sweep($|\.)|bench($|\.(sweep|repeats))")
 
 
@@ -37,17 +39,26 @@ class Variant(NamedTuple):
 def variants(workload: Workload) -> list[Variant]:
     """Raises InputError for any value that its field cannot take."""
     given = {**(workload.sweep or {}), **(workload.bench or {}).get("sweep", {})}
-    sweep = Sweep({field_of(key, workload): values for key, values in given.items()})
+    sweep = Sweep({_field_of(key, workload): values for key, values in given.items()})
     _check_sweep(sweep, workload)
     base = replace(_without_bench_fields(workload, ("sweep", "repeats")), sweep=None)
     found = []
     for index in range(sweep.size):
         settings = sweep.point(index)
-        changed = with_arguments(with_settings(base, settings), settings)
+        changed = with_settings(base, settings)
+        settings = {_LOAD_KEYS.get(key, key): value for key, value in settings.items()}
+        changed = with_arguments(changed, settings)
         if changed.array:
             raise fault("a benchmark is one job, so it cannot have array.", "Add --set array=")
         found.append(Variant(settings, changed))
     return found
+
+
+def _field_of(key: str, workload: Workload) -> str:
+    field = field_of(key, workload)
+    if field in LOAD_FIELDS:
+        return f"bench.{field}"
+    return field
 
 
 def repeats_of(workload: Workload) -> int:
@@ -74,6 +85,8 @@ def _without_bench_fields(workload: Workload, names: Sequence[str]) -> Workload:
 
 def read_settings_of(workload: Workload) -> ReadSettings:
     given = {name: value for name, value in (workload.bench or {}).items() if name in ReadSettings._fields}
+    if workload.serve is not None and "pattern" not in given:
+        given.setdefault("format", "aiperf")
     return ReadSettings(**given, cpu=workload.gpus.number == 0)
 
 
@@ -81,6 +94,8 @@ def point_of(variant: Variant, plan: Plan | None, repeats: int) -> BenchPoint:
     """The point before any run. A variant that was refused has no plan."""
     workload = variant.workload
     others = {key: value for key, value in workload_fields(workload).items() if key not in _NOT_CONFIGURATION}
+    if workload.serve is not None:
+        others["load"] = load_settings(workload.bench)
     point = BenchPoint(
         variant.settings, nodes=workload.nodes, runs=(BenchRun(),) * repeats, configuration=_digest(others)
     )

@@ -7,6 +7,7 @@ import time
 from collections.abc import Mapping, Sequence
 
 from ngcflow.bench import result_file, sweep
+from ngcflow.bench.aiperf_job import check_load_test
 from ngcflow.bench.frozen_code import with_frozen_code
 from ngcflow.bench.results import BenchResult
 from ngcflow.bench.runner import PlannedPoint, SweepListener, SweepRunner
@@ -106,10 +107,7 @@ def plan_points(
         try:
             submission = plan_request(request._replace(workload=workload), listener)
             request = submission.request
-            if submission.plan.service:
-                raise fault(
-                    "a service does not end, so it is no benchmark.", "Measure a client of it instead."
-                )
+            check_load_test(submission.plan)
             check_here(submission.plan, force=request.force).raise_errors()
             points.append(PlannedPoint(workload, submission.plan))
         except InputError as error:
@@ -144,7 +142,7 @@ def empty_result(
 
 
 def jobs_at_once(plan: Plan, wanted: int | None) -> int:
-    if plan.scheduler.is_local:
+    if plan.scheduler.is_local or plan.service:
         return 1
     site_limit: int | None = plan.site.settings.get("max_queued")
     if site_limit:

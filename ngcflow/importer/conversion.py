@@ -29,7 +29,7 @@ from ngcflow.importer.runtimes import apptainer, docker, pyxis
 from ngcflow.importer.schedulers import job
 from ngcflow.importer.shell.commands import LAUNCH
 from ngcflow.importer.shell.gaps import require_few
-from ngcflow.workload.workload_fields import IMAGE_FILES
+from ngcflow.workload.image_field import IMAGE_FILES
 
 _RUNTIMES = {"docker": docker, "podman": docker, "apptainer": apptainer, "pyxis": pyxis}
 _MAX_CANDIDATES = 20

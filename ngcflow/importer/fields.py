@@ -16,7 +16,7 @@ from ngcflow.importer.gap_writer import GapWriter, ImportContext
 from ngcflow.importer.shell.gaps import CWD, GID, HOME, MARK, UID, Gap, known
 from ngcflow.importer.writing import EXAMPLE_VALUE
 from ngcflow.workload import paths
-from ngcflow.workload.workload_fields import IMAGE_FILES
+from ngcflow.workload.image_field import IMAGE_FILES
 
 _SET_BY_NGCFLOW = ("MASTER_ADDR", "MASTER_PORT", "WORLD_SIZE", "RANK", "LOCAL_RANK", "CUDA_VISIBLE_DEVICES")
 _THE_CONTAINERS_OWN = re.compile(

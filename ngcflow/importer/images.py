@@ -13,7 +13,7 @@ from ngcflow.images.reference import DOCKER_HUB
 from ngcflow.importer.draft import WorkloadDraft
 from ngcflow.importer.pulls import BUILT
 from ngcflow.importer.shell.gaps import known
-from ngcflow.workload.workload_fields import IMAGE_FILES, READERS_OF_FILE
+from ngcflow.workload.image_field import IMAGE_FILES, READERS_OF_FILE
 
 _PLACEHOLDER_TAG = re.compile(r"(?i)(?<![a-z])(?:xx|yy|x\.y)(?![a-z])|:(?:tag|version)$|__[a-z_]+__")
 _APPTAINER_SCHEME = re.compile(r"[a-z-]+://|(?:docker|oci)-(?:daemon|archive):")

@@ -14,8 +14,8 @@ from ngcflow.importer.conversion import Conversion, convert
 from ngcflow.importer.gap_writer import ImportContext
 from ngcflow.render.rendering import render_workload
 from ngcflow.render.script import SCRIPT_VARIABLES
+from ngcflow.workload.image_field import IMAGE_FILES
 from ngcflow.workload.workload import current_folder, folder_of
-from ngcflow.workload.workload_fields import IMAGE_FILES
 
 _ANY_IMAGE = "example.org/image:1"
 _LABELS = {"": "<text>", "-": "<stdin>"}

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from ngcflow.errors import fault
-from ngcflow.workload.common_fields import COUNT, COUNT_OR_ZERO, choice
+from ngcflow.images.parse import parse
+from ngcflow.workload.common_fields import COUNT, COUNT_OR_ZERO, OPTIONS, choice
+from ngcflow.workload.image_field import IMAGE
 from ngcflow.workload.kinds import Field, FieldSet, Scalar, did_you_mean
 from ngcflow.workload.sweep_fields import SWEEP
 
@@ -19,6 +23,31 @@ def parse_positive(text: str) -> float:
     if not re.fullmatch(_FLOAT, text) or not 0 < float(text) < math.inf:
         raise fault(f'"{text}" is not a number above 0.', "Write one such as 24.6e9.")
     return float(text)
+
+
+AIPERF_IMAGE = "nvcr.io/nvidia/ai-dynamo/aiperf:0.12.0"
+LOAD_FIELDS = {
+    "concurrency": Field(COUNT, "For a service: the requests under way at once; default 1."),
+    "requests": Field(COUNT, "The requests that are timed; default 10 times concurrency, at least 100."),
+    "input_tokens": Field(COUNT, "The length of each prompt; default 512."),
+    "output_tokens": Field(COUNT, "The length of each answer; default 128."),
+    "endpoint": Field(choice("chat", "completions", "embeddings"), "The API to load; default chat."),
+    "model": Field(Scalar(str), "The model to ask for; by default the first that the server lists."),
+    "tokenizer": Field(
+        Scalar(str), "A Hugging Face name or a mounted folder; by default the server counts the tokens."
+    ),
+    "aiperf_image": Field(IMAGE, f"An image with python3 and aiperf; default {AIPERF_IMAGE}."),
+    "aiperf_options": Field(OPTIONS, "More options of `aiperf profile`."),
+}
+_LOAD_DEFAULTS = {"concurrency": 1, "input_tokens": 512, "output_tokens": 128, "endpoint": "chat"}
+
+
+def load_settings(bench: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The fields of a service's load test, with their defaults."""
+    given = {name: value for name, value in (bench or {}).items() if name in LOAD_FIELDS}
+    load = {**_LOAD_DEFAULTS, "aiperf_image": parse(AIPERF_IMAGE), **given}
+    load.setdefault("requests", max(10 * load["concurrency"], 100))
+    return load
 
 
 BENCH = FieldSet(
@@ -43,10 +72,13 @@ BENCH = FieldSet(
         "gpu_interval": Field(
             COUNT_OR_ZERO, "Seconds between samples of the GPUs; default 5, and 0 takes none."
         ),
+        **LOAD_FIELDS,
     },
     {
         "repeat": did_you_mean("repeats"),
         "batch_size": did_you_mean("batch"),
+        "isl": did_you_mean("input_tokens"),
+        "osl": did_you_mean("output_tokens"),
         "regex": did_you_mean("pattern"),
     },
 )

@@ -8,13 +8,13 @@ from ngcflow.errors import closest
 from ngcflow.redaction import is_secret, without_secrets
 from ngcflow.workload import after
 from ngcflow.workload.findings import Findings
+from ngcflow.workload.image_field import READERS_OF_FILE
 from ngcflow.workload.plan import Plan
 from ngcflow.workload.service_checks import check_service
 from ngcflow.workload.sharing import check_sharing
 from ngcflow.workload.stalls import check_stall
 from ngcflow.workload.targets import partition_of
 from ngcflow.workload.units import format_duration
-from ngcflow.workload.workload_fields import READERS_OF_FILE
 
 LONGEST_ARGUMENT = 128 << 10
 

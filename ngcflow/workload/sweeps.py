@@ -12,9 +12,10 @@ from ngcflow.images.reference import ImageRef
 from ngcflow.redaction import is_secret, without_secrets
 from ngcflow.workload.export import workload_fields
 from ngcflow.workload.findings import Findings
+from ngcflow.workload.image_field import IMAGE_FILES
 from ngcflow.workload.overrides import Override
 from ngcflow.workload.workload import Workload, read_workload
-from ngcflow.workload.workload_fields import IMAGE_FILES, WORKLOAD
+from ngcflow.workload.workload_fields import WORKLOAD
 
 MAX_POINTS = 2000
 NAME = r"[A-Za-z_][A-Za-z0-9_]*"

@@ -2,12 +2,7 @@
 
 from __future__ import annotations
 
-import re
-
 from ngcflow.errors import fault
-from ngcflow.images.parse import parse
-from ngcflow.images.reference import ImageRef
-from ngcflow.runtimes import all_runtimes
 from ngcflow.workload import values
 from ngcflow.workload.arrays import Array, parse_array
 from ngcflow.workload.bench_fields import BENCH
@@ -29,33 +24,12 @@ from ngcflow.workload.common_fields import (
     host_path,
 )
 from ngcflow.workload.document import YamlNode
+from ngcflow.workload.image_field import IMAGE
 from ngcflow.workload.kinds import Context, Custom, Field, FieldSet, ListOf, Scalar, text_of
 from ngcflow.workload.paths import CODE, JobPath, parse_path
 from ngcflow.workload.pip_fields import PIP_FIELDS
 from ngcflow.workload.serve_fields import SERVE
 from ngcflow.workload.sweep_fields import SWEEP_FIELDS
-
-
-def _readers_of_files() -> dict[str, list[str]]:
-    readers: dict[str, list[str]] = {}
-    for runtime in all_runtimes():
-        for ending in runtime.file_endings:
-            readers.setdefault(ending, []).append(runtime.name)
-    return readers
-
-
-# For each ending of an image file, the runtimes that can run one.
-READERS_OF_FILE = _readers_of_files()
-IMAGE_FILES = tuple(READERS_OF_FILE)
-# With one of the rarer endings, what has a registry or a tag is still a reference.
-_REFERENCE = r"://|^(?!.*\.(?:sif|sqsh)$)(?:(?:\w[\w-]*\.[\w.-]+|localhost)[/#]|\w[\w./-]*:)"
-
-
-def _image(node: YamlNode, field: str, context: Context) -> ImageRef | JobPath:
-    text = text_of(node)
-    if text.endswith(IMAGE_FILES) and not re.search(_REFERENCE, text):
-        return parse_path(text, context.base)
-    return parse(text)
 
 
 def _command(node: YamlNode, field: str, context: Context) -> str | tuple[str, ...]:
@@ -91,7 +65,7 @@ _FIELDS = {
     "version": VERSION,
     "name": Field(TEXT, "The job's name. The default is the file's name."),
     "image": Field(
-        Custom(_image, _PATH),
+        IMAGE,
         "The container image, with a fixed tag or a digest, or the path of a .sif or .sqsh file.",
     ),
     "command": Field(

@@ -197,7 +197,6 @@ def test_a_time_limit_is_a_way_to_end():
         ("--sweep B=a,b,c --repeats 999", "2997 runs"),
         ("--set array=1-3", "cannot have array"),
         ("--set bench.format=tim", '"timm"'),
-        ("--set serve=true", "a service"),
         ("--at-once 0", "at once"),
     ],
 )

@@ -36,7 +36,8 @@ cp "$D/allreduce" "$D/mpi/usr/bin/"
 
 printf '#include <signal.h>\n#include <unistd.h>\nvoid q(int s){_exit(0);}\nint main(){signal(SIGTERM,q);signal(SIGCHLD,SIG_IGN);for(;;)pause();}' |
     gcc -static -Os -xc -o "$D/pause/pause" -
-for layer in base cuda python mpi pause; do tar -C "$D/$layer" -cf "$D/$layer.tar" .; done
+install -D "$HERE/standins/aiperf.py" "$D/aiperf/usr/bin/aiperf"
+for layer in base cuda python aiperf mpi pause; do tar -C "$D/$layer" -cf "$D/$layer.tar" .; done
 
 push() {  # push NAME LAYERS MUTATE_FLAGS...
     local ref=$REG/$1 layers=$2; shift 2
@@ -56,6 +57,7 @@ push test/cuda:1 "$D/base.tar,$D/cuda.tar" "${common[@]}" \
     --env 'NVIDIA_REQUIRE_CUDA=cuda>=12.9 brand=tesla,driver>=535,driver<536 brand=tesla,driver>=550,driver<551'
 push test/program:1 "$D/base.tar" "${settings[@]}" --entrypoint /bin/probe
 push test/python:1 "$D/base.tar,$D/python.tar" "${common[@]}"
+push test/aiperf-standin:1 "$D/base.tar,$D/python.tar,$D/aiperf.tar" "${settings[@]}" --entrypoint /bin/bash,-c
 push test/mpi:1 "$D/base.tar,$D/mpi.tar" "${common[@]}"
 push test/mpi-python:1 "$D/base.tar,$D/mpi.tar,$D/python.tar" "${common[@]}"
 push test/pause:1 "$D/pause.tar" --entrypoint /pause

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ngcflow.bench.formats import (
+    aiperf,
     bench_serve,
     builtin,
     dllogger,
@@ -52,6 +53,7 @@ READERS: dict[str, type[FormatReader]] = {
         hpl.HplReader,
         hpcg.HpcgReader,
         # A benchmark's summary comes before the lines of the server that it loads.
+        aiperf.AiperfReader,
         bench_serve.SglangBenchReader,
         bench_serve.VllmBenchServeReader,
         trtllm.TrtllmBenchReader,

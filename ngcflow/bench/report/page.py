@@ -11,6 +11,7 @@ from ngcflow.bench.figures import SIZE_SETTINGS, figures_of, scaling_families
 from ngcflow.bench.gpu_use import GpuUse
 from ngcflow.bench.measurement import Measurement
 from ngcflow.bench.report import rows
+from ngcflow.bench.report.latency_plots import latency_plots
 from ngcflow.bench.report.plots import Band, Curve, Points, html_text, plot
 from ngcflow.bench.report.sweep_chart import sweep_charts
 from ngcflow.bench.results import BenchPoint, BenchResult
@@ -30,6 +31,7 @@ def as_html(results: Sequence[BenchResult]) -> str:
     notes = "".join(f"<li>{html_text(note)}</li>" for note in rows.notes(results))
     if notes:
         body.append(f'<ul class="remarks">{notes}</ul>')
+    body.append(_grid(latency_plots(results)))
     for result in results:
         if len(results) > 1:
             body.append(f"<h2>{html_text(result.name)}</h2>")

@@ -28,6 +28,8 @@ class Curve(NamedTuple):
     points: Points
     style: Literal["line", "guide", "aside"] = "line"
     """Its class in the page's style sheet: a `guide` is dashed, and what is `aside` is drawn as rings."""
+    labels: Sequence[str] = ()
+    """A short text for each point."""
 
 
 class Band(NamedTuple):
@@ -97,6 +99,7 @@ def plot(
     for curve, style in zip(curves, _styles(curves), strict=True):
         name = html_text(curve.name)
         shapes.append(f'<g class="{style}"><title>{name}</title>{_curve(curve, axes)}</g>')
+        shapes += _point_labels(curve, axes)
         if curve.points and len(curves) <= _MAX_CURVES_IN_LEGEND:
             legend.append(f'<span class="key {style}">{name}</span>')
 
@@ -169,6 +172,13 @@ def _styles(curves: Sequence[Curve]) -> list[str]:
         else:
             styles.append(curve.style)
     return styles
+
+
+def _point_labels(curve: Curve, axes: _Axes) -> list[str]:
+    return [
+        f'<text x="{axes.x(x) - 5:.1f}" y="{axes.y(y) - 6:.1f}" text-anchor="end">{html_text(label)}</text>'
+        for (x, y), label in zip(curve.points, curve.labels, strict=False)
+    ]
 
 
 def _curve(curve: Curve, axes: _Axes) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ngcflow.importer.shell.words import word_at
-from ngcflow.workload.workload_fields import IMAGE_FILES
+from ngcflow.workload.image_field import IMAGE_FILES
 
 LAUNCH = re.compile(
     r"\b(?:(?:nvidia-)?docker|podman) +(?:container +)?run(?=\s)"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ngcflow.errors import fault
@@ -180,6 +181,15 @@ class Control(ABC):
     def idle_job(self, shell: Submission) -> Request | None:
         """The job to start and enter for a shell; None if `run_shell` gives one."""
         return None
+
+    def request_beside(self, client: Request, service: Plan) -> Request:
+        """The request for an ordinary job, in the queue or the namespace of the service that it talks to."""
+        workload = client.read()
+        name = service.scheduler.name
+        if name not in service.workload.blocks:
+            return client
+        blocks = {**workload.blocks, name: service.workload.blocks[name]}
+        return client.with_workload(replace(workload, blocks=blocks))
 
     def run_shell(self, shell: Submission, beside: Job | None = None) -> int:
         """Run a shell's script on this terminal, anew or `beside` a job. Gives its exit code."""

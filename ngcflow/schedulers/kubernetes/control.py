@@ -171,6 +171,9 @@ class KubernetesControl(Control):
     def idle_job(self, shell: Submission) -> Request:
         return interactive.idle_pod(shell)
 
+    def request_beside(self, client: Request, service: Plan) -> Request:
+        return interactive.job_beside(client, service)
+
     def checked_record(self, record: Record) -> Record:
         if "name" not in record.place:
             raise ValueError(record.id)

@@ -22,6 +22,7 @@ from ngcflow.workload.targets import Target
 
 if TYPE_CHECKING:
     from ngcflow.jobs.submission import Submission
+    from ngcflow.workload.plan import Plan
 
 # An idle pod holds its GPUs even if ngcflow is killed, so it always has a limit.
 _IDLE_SECONDS = 12 * 3600
@@ -44,6 +45,17 @@ def idle_pod(shell: Submission) -> Request:
         blocks={**workload.blocks, "kubernetes": settings},
     )
     return shell.request.with_workload(idle)._replace(site=shell.site, target=Target("kubernetes", "pod"))
+
+
+def job_beside(client: Request, service: Plan) -> Request:
+    """A plain Job, without the settings that were meant for the service's object or its GPUs."""
+    own = service.workload.blocks.get("kubernetes", {})
+    settings = {key: value for key, value in own.items() if key not in ("kind", "patch", "node_selector")}
+    pod_scheduler = pod_scheduler_of(service)
+    if pod_scheduler:
+        settings["scheduler"] = pod_scheduler
+    workload = replace(client.read(), blocks={"kubernetes": settings})
+    return client.with_workload(workload)._replace(target=Target("kubernetes", "job"))
 
 
 def on_node(record: Record, job: Job, node: str) -> Job:

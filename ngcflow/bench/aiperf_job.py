@@ -1,0 +1,142 @@
+"""The workload that loads a service with NVIDIA's AIPerf."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from ngcflow import resources
+from ngcflow.errors import fault
+from ngcflow.jobs.preflight import expanded
+from ngcflow.workload import paths
+from ngcflow.workload.bench_fields import LOAD_FIELDS, load_settings
+from ngcflow.workload.plan import Plan
+from ngcflow.workload.values import Gpus
+from ngcflow.workload.workload import Workload
+
+_OUR_FLAGS = {
+    **dict.fromkeys(("--url", "-u"), "To load another server, run AIPerf and give its log to `bench parse`."),
+    **dict.fromkeys(("--model", "--model-names", "-m"), "Write bench.model."),
+    **dict.fromkeys(("--artifact-dir", "--output-artifact-dir"), "Give the workload an output."),
+    "--concurrency": "Write bench.concurrency, or sweep concurrency.",
+}
+_TRITONS_HEALTH = "/v2/health/ready"
+# AIPerf's own default is six hours, for which a server that hangs would keep its GPUs.
+_REQUEST_SECONDS = 600
+_LEAST_WARM_UP = 4
+# What Hugging Face's library needs to download a tokenizer. The server's cache is not mounted.
+_HUB_VARIABLES = ("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_ENDPOINT")
+
+
+def check_load_test(plan: Plan) -> None:
+    """Raises InputError if the workload cannot be measured as it says."""
+    given = plan.workload.bench or {}
+    service = plan.service
+    if service is None:
+        for name in LOAD_FIELDS:
+            if name in given:
+                raise fault(f"bench.{name} is for the load test of a service, and this has no serve block.")
+        return
+    _check_options(given.get("aiperf_options", ()))
+    if service.replicas != (1, 1):
+        message = "a benchmark measures one replica, as a service is healthy before all of them are."
+        raise fault(message, "Add --set serve.replicas=1")
+    if service.health == _TRITONS_HEALTH and "model" not in given:
+        message = "AIPerf needs OpenAI's API, and this server has Triton's own."
+        remedy = "Run perf_analyzer against it, and give that log to `bench parse`."
+        raise fault(message, f"{remedy} If it does serve OpenAI's API too, name the model in bench.model.")
+
+
+def _check_options(options: Sequence[str]) -> None:
+    for option in options:
+        flag = option.partition("=")[0]
+        if flag in _OUR_FLAGS:
+            raise fault(f"bench.aiperf_options: ngcflow sets {flag} itself.", _OUR_FLAGS[flag])
+        if flag == "--api-key":
+            message = "bench.aiperf_options: the key would show in the list of processes."
+            raise fault(message, "Measure the server without a key. It is removed after the test.")
+
+
+def client_of(server: Plan) -> Workload:
+    """Without its command. It gets the server's mounts only where it may have to read a file."""
+    own = server.workload
+    load = load_settings(own.bench)
+    client = Workload(
+        f"{server.name}-load",
+        load["aiperf_image"],
+        command=("aiperf",),
+        entrypoint=False,
+        gpus=Gpus(0),
+        user=own.user,
+        output=own.output,
+    )
+    if "tokenizer" not in load and "aiperf_options" not in load:
+        return client
+    return replace(
+        client,
+        mounts=own.mounts,
+        env={name: value for name, value in own.env.items() if name in _HUB_VARIABLES},
+        pass_env=tuple(name for name in own.pass_env if name in _HUB_VARIABLES),
+        secrets=tuple(name for name in own.secrets if name in _HUB_VARIABLES),
+    )
+
+
+def command_of(server: Plan, url: str, job_id: str, seed: int) -> tuple[str, ...]:
+    """Each run of a server needs its own `seed`, or the prompts would be in the server's prefix cache."""
+    assert server.service
+    load = load_settings(server.workload.bench)
+    order = {
+        "url": url,
+        "startup": server.service.startup,
+        "model": load.get("model"),
+        "concurrency": load["concurrency"],
+        "artifacts": _artifacts(server, job_id),
+        "arguments": _arguments(load, seed),
+    }
+    return ("python3", "-c", resources.read("templates", "load_test.py"), json.dumps(order))
+
+
+def _artifacts(server: Plan, job_id: str) -> str | None:
+    """The folder in which AIPerf's own files are kept, if the workload has an output."""
+    output = server.workload.output
+    if not output:
+        return None
+    folder = paths.OUTPUT
+    if not server.has_container:
+        folder = expanded(output.bind(paths.NAME, f"{server.name}-load").bind(paths.JOB_ID, job_id)) or ""
+    return os.path.join(folder, f"aiperf-{job_id}")
+
+
+def _arguments(load: dict[str, Any], seed: int) -> list[str]:
+    warm_up = max(load["concurrency"], _LEAST_WARM_UP)
+    flags: dict[str, object] = {
+        "--endpoint-type": load["endpoint"],
+        "--concurrency": load["concurrency"],
+        "--request-count": load["requests"],
+        "--warmup-request-count": warm_up,
+        "--num-dataset-entries": load["requests"] + warm_up,  # So that no prompt is sent twice.
+        "--random-seed": seed,
+        "--isl": load["input_tokens"],
+        "--tokenizer": load.get("tokenizer", "builtin"),
+        "--request-timeout-seconds": _REQUEST_SECONDS,
+        "--ui": "none",
+    }
+    switches = ["--no-gpu-telemetry", "--no-server-metrics"]
+    if "tokenizer" not in load:
+        # The built-in tokenizer is not the model's. It can size prompts, but must not count.
+        switches.append("--use-server-token-count")
+    lengths = []
+    if load["endpoint"] != "embeddings":
+        flags["--osl"] = load["output_tokens"]
+        switches += ["--streaming", "--use-legacy-max-tokens"]
+        # Otherwise the model decides how long an answer is.
+        lengths = ["--extra-inputs=ignore_eos:true", f"--extra-inputs=min_tokens:{load['output_tokens']}"]
+
+    options = list(load.get("aiperf_options", ()))
+    replaced = {option.partition("=")[0] for option in options}
+    ours = [f"{flag}={value}" for flag, value in flags.items() if flag not in replaced]
+    ours += [switch for switch in switches if switch not in replaced]
+    return [*ours, *lengths, *options]

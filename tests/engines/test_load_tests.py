@@ -1,0 +1,90 @@
+"""`bench run` of a service. Only the thorough tests have a real model server and the real AIPerf."""
+
+import json
+import os
+import socket
+
+import pytest
+
+from tests.engines.conftest import REGISTRY, on, thorough
+from tests.engines.drivers import until
+
+LLAMA = "llama-server --model /model/model.gguf --ctx-size 1024 --parallel 4 --threads 1"
+SERVER = """
+echo >>/seen/starts; mkdir -p /tmp/www/v1; cd /tmp/www
+echo "{\\"data\\": [{\\"id\\": \\"$MODEL\\"}]}" >v1/models
+exec httpd -f -p "$NGCFLOW_ADDRESS:$PORT_NUMBER"
+"""
+
+
+@pytest.fixture
+def port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def stand_ins(ngc, port, model):
+    return ngc.workload(
+        command=SERVER,
+        env={"MODEL": model, "PORT_NUMBER": port},
+        serve={"port": port, "health": "/v1/models"},
+        bench={"aiperf_image": f"{REGISTRY}/aiperf-standin:1"},
+    )
+
+
+def states(ngc):
+    return sorted(job["state"] for job in ngc.jobs())
+
+
+@on("docker", "slurm-apptainer", more=["k8s", "rootless", "podman", "apptainer", "enroot", "pyxis", "pbs"])
+def test_one_server_takes_every_load_and_is_removed(ngc, port):
+    ngc.site(max_queued=1)
+    result = ngc("bench", "run", stand_ins(ngc, port, "tiny"), "--sweep", "concurrency=1,8", "--json")
+    figures = [point["figures"] for point in json.loads(result.stdout)["points"]]
+    assert [(one["steady"], one["latency_ms"]["ttft_p50"]) for one in figures] == [(100, 10), (800, 80)]
+    assert (ngc.seen / "starts").read_text() == "\n"
+    assert states(ngc) == ["cancelled", "succeeded", "succeeded"]
+
+
+@thorough
+@on("docker", "slurm-apptainer", "k8s")
+def test_a_killed_benchmark_leaves_no_server(ngc, port):
+    process = ngc.spawn("bench", "run", stand_ins(ngc, port, "slow"))
+    until(lambda: "Starting AIPerf" in ngc("logs", f"{ngc.bench.name}-load", code=None).stdout, "the load")
+    process.kill()
+    ngc.finish(process, None)
+    assert ngc.await_end(ngc.bench.name)["state"] == "cancelled"
+    assert ngc.await_end(f"{ngc.bench.name}-load")["state"] in ("cancelled", "failed")
+
+
+@thorough
+@on("docker", "slurm-apptainer", "k8s")
+def test_the_figures_of_llama_cpp_are_those_that_aiperf_exports(ngc, port):
+    workload = ngc.workload(
+        image=f"{REGISTRY}/llama:1",
+        command=f'{LLAMA} --host "$NGCFLOW_ADDRESS" --port {port}',
+        mounts=[f"{os.environ['LAB_INFERENCE']}/model:/model:ro"],
+        output="out",
+        serve={"port": port, "health": "/health"},
+        bench={
+            "aiperf_image": f"{REGISTRY}/aiperf:1",
+            "tokenizer": "/model",
+            "requests": 12,
+            "input_tokens": 32,
+            "output_tokens": 16,
+        },
+    )
+    points = json.loads(ngc("bench", "run", workload, "--sweep", "concurrency=1,4", "--json").stdout)[
+        "points"
+    ]
+    assert len(points) == 2
+    for point in points:
+        (run,) = point["runs"]
+        export = json.loads((ngc.folder / f"out/aiperf-{run['job']}/profile_export_aiperf.json").read_text())
+        figures = point["figures"]
+        assert figures["steady"] == export["output_token_throughput"]["avg"]
+        assert figures["latency_ms"]["ttft_p50"] == export["time_to_first_token"]["p50"]
+        assert figures["latency_ms"]["request_p50"] == export["request_latency"]["p50"]
+        assert figures["latency_ms"]["request_p99"] == export["request_latency"]["p99"]
+        assert (export["request_count"]["avg"], figures["failed_requests"]) == (12, 0)
+    assert states(ngc) == ["cancelled", "succeeded", "succeeded"]
