@@ -1,7 +1,7 @@
 """What each `--json` prints, mostly from the result types."""
 
 import dataclasses
-from typing import get_args, get_type_hints
+from typing import Literal, get_args, get_origin, get_type_hints
 
 import ngcflow
 from ngcflow.jobs.figures import Total
@@ -15,7 +15,7 @@ INTRODUCTION = f"""\
 {GENERATED}
 
 `--json` prints one object, with `schema: 1`. Later versions may add keys. An unknown value is null. Sizes are
-in bytes and dates in ISO 8601. Brackets below hold the keys of a nested object, or of each item of a list.
+in bytes, power in watts and dates in ISO 8601. Brackets hold the keys of a nested object or list item.
 """
 STORED = """\
 ## Stored formats
@@ -29,8 +29,12 @@ These three have `version: 1`.
 """
 
 
+class Choices(tuple):
+    """The values that a key can have."""
+
+
 def keys(shape, *, without=""):
-    """A shape maps each key to the shape inside it, or to the name of one, or to None."""
+    """A shape maps each key to the shape inside it, or to the name of one, to its Choices, or to None."""
     if isinstance(shape, str):
         return dict.fromkeys(shape.split())
     found = {}
@@ -41,6 +45,8 @@ def keys(shape, *, without=""):
 
 
 def _inside(hint):
+    if get_origin(hint) is Literal:
+        return Choices(get_args(hint))
     if hint in (ngcflow.Job, ngcflow.Measurement, ngcflow.BenchResult):
         return hint.__name__.removeprefix("Bench")
     if hint is ngcflow.Problem:
@@ -76,16 +82,18 @@ OBJECTS = {
 }
 _JOB_NAMES = keys("id name target image scheduler_id folder")
 _FOLDERS = keys("path size")
-_FRESHNESS = keys("source as_of")
+_FRESHNESS = keys(ngcflow.TagList, without="repository tags notes")
 # A tuple is all the keys of a named object, and more.
 OUTPUTS = {
     "recipes": {"recipes": keys("name kind summary")},
     "import": keys(ngcflow.ImportedWorkload),
     "render": keys(ngcflow.Artifact),
     "run": _JOB_NAMES,
-    "deploy": _JOB_NAMES | keys("address healthy outcome reason rolled_back failed_id"),
+    "deploy": _JOB_NAMES
+    | keys("address healthy failed_id")
+    | keys(ngcflow.DeployResult, without="exit_code job failed_job"),
     "status": {"jobs": "Job", "total": keys(Total), "unreachable": None},
-    "explain": keys(ngcflow.Explanation) | {"contradicted": "as `causes`"},
+    "explain": keys(ngcflow.Explanation),
     "explain --list": {"causes": keys("id summary")},
     "get": keys(ngcflow.FetchedOutput),
     "bench run": ("Result", keys("path")),
@@ -94,7 +102,7 @@ OUTPUTS = {
     "bench upgrade": keys(ngcflow.Upgrade) | {"comparison": "as `bench compare`"},
     "bench report": {"results": "Result"},
     "search": {"results": keys(ngcflow.Listing), **_FRESHNESS},
-    "tags": {"repository": None, "tags": keys("tag version variant kind"), **_FRESHNESS},
+    "tags": {"repository": None, "tags": keys("tag") | keys(ngcflow.Tag, without="name"), **_FRESHNESS},
     "resolve, inspect": keys("image tag") | keys(ngcflow.ImageInfo, without="notes"),
     "ref": keys("registry repository tag digest floating spellings"),
     "pull": ("Image", {}),
@@ -105,20 +113,21 @@ OUTPUTS = {
     "site list": {"default": None, "sites": keys(NamedSite)},
     "site detect": keys(ngcflow.DetectedSite, without="notes"),
     "doctor": keys(ngcflow.DoctorReport) | keys("failed"),
-    "gpus": keys(ngcflow.GpuReport, without="notes") | {"nodes": "as `partitions`"},
+    "gpus": keys(ngcflow.GpuReport, without="notes"),
     "secrets": {"secrets": keys(ngcflow.StoredSecret)},
 }
 REMARKS = {
     "run": "`id` is null if nothing was left to run.",
-    "deploy": "`outcome` is `created`, `updated`, `unchanged` or `failed`.",
     "status": "`unreachable` is absent when every host answers.",
-    "explain": "`verdict` is `explained`, `clean` or `unexplained`.",
-    "search": "`source` is `registry`, `cache` or `snapshot`.",
     "pull": "Docker and Podman give only `source` and a null `path`.",
     "pin, outdated": "`diff` needs `--diff`.",
     "Job": "`seconds` and `gpu_hours` cover all attempts and copies.",
     "Measurement": "`steady` is null unless `outcome` is `ok`.",
 }
+
+
+def first_with(inner, shape):
+    return next(name for name in shape if shape[name] == inner)
 
 
 def listed(shape):
@@ -129,7 +138,11 @@ def listed(shape):
         return " with ".join(filter(None, [name, listed(more)]))
     names = []
     for name, inner in shape.items():
-        if inner:
+        if isinstance(inner, Choices):
+            names.append(f"`{name}` ({'/'.join(inner)})")
+        elif isinstance(inner, dict) and first_with(inner, shape) != name:
+            names.append(f"`{name}` [as `{first_with(inner, shape)}`]")
+        elif inner:
             names.append(f"`{name}` [{listed(inner)}]")
         else:
             names.append(f"`{name}`")

@@ -14,7 +14,7 @@ from tests.catalog.conftest import ngc, pauses
 from tests.format_1.test_opening import HERE
 from tests.helpers import IMAGE, ROOT, needs_bash, run, write
 from tests.reference.commands_page import commands_under, options_of
-from tests.reference.json_page import OBJECTS, OUTPUTS
+from tests.reference.json_page import OBJECTS, OUTPUTS, Choices
 from tests.site.conftest import answers, install, login, machine, on_slurm
 
 __all__ = ["answers", "install", "login", "machine", "ngc", "on_slurm", "pauses"]
@@ -47,6 +47,9 @@ ONLY_SOMETIMES = {"unreachable"}
 
 
 def assert_shaped(value, shape):
+    if isinstance(shape, Choices):
+        assert value is None or value in shape
+        return
     if isinstance(shape, tuple):
         shape = OBJECTS[shape[0]] | shape[1]
     if isinstance(shape, str):
