@@ -118,7 +118,7 @@ def _print_outcome(outcome: Upgrade) -> None:
 def _next_steps(outcome: Upgrade, *, can_write: bool) -> list[str]:
     steps = []
     if outcome.written:
-        steps.append(f"{outcome.written} now has {outcome.new_image}")
+        steps.append(f"{outcome.written[0]} now has {outcome.new_image}")
     elif outcome.is_accepted and can_write:
         steps.append(f"To move to {outcome.new_image}, add --write. That uses these runs.")
     elif outcome.is_accepted:

@@ -98,7 +98,7 @@ def test_it_stops_once_it_is_decided_and_writes_only_a_pass(jobs, new, verdict, 
     assert (found["verdict"], found["code"], found["rounds"]) == (verdict, code, round_count)
     assert jobs.tags == ["23.10-py3", "25.06-py3"] * round_count
     assert {workload.image.digest for workload in jobs.workloads[1::2]} == {found["digest"]}
-    assert (image_in_file(), found["written"]) == ((WAS, None) if code else (NOW, "w.yaml"))
+    assert (image_in_file(), found["written"]) == ((WAS, []) if code else (NOW, ["w.yaml"]))
 
     compared = run("bench", "compare", RESULT, "--json")
     assert (compared.exit_code, json.loads(compared.stdout)["points"]) == (
@@ -185,7 +185,7 @@ def test_a_tag_that_moves_meanwhile_is_written_with_the_digest_that_was_measured
 def test_another_repository_can_be_named(jobs):
     jobs.registry.add("team/other", "1", NEW)
     found = ngcflow.upgrade_image("w.yaml", SITE, to="nvcr.io/team/other:1", write=True)
-    assert (found.is_accepted, found.written, image_in_file()) == (True, "w.yaml", "nvcr.io/team/other:1")
+    assert (found.is_accepted, found.written, image_in_file()) == (True, ("w.yaml",), "nvcr.io/team/other:1")
 
 
 def test_a_file_that_changed_meanwhile_is_left_alone(jobs):
@@ -243,7 +243,7 @@ def test_a_larger_budget_goes_on_and_write_uses_the_same_runs(jobs):
     assert (outcome()["verdict"], len(jobs.tags)) == ("same", 8)
     jobs.rates([100], [100])
     assert (outcome("--restart")["verdict"], len(jobs.tags)) == ("same", 14)
-    assert (outcome("--write")["written"], len(jobs.tags)) == ("w.yaml", 14)
+    assert (outcome("--write")["written"], len(jobs.tags)) == (["w.yaml"], 14)
 
 
 def test_runs_of_another_image_or_other_code_are_not_used(jobs):

@@ -6,11 +6,12 @@ import signal
 
 from tests.engines.conftest import REGISTRY, on, thorough
 from tests.engines.drivers import CALLER, output_of
+from tests.engines.test_load_tests import SERVER, port
 from tests.engines.test_packages import NO_INDEX, SHOW
 from tests.engines.test_ssh import laptop
 from tests.wheels import wheel
 
-__all__ = ["laptop"]
+__all__ = ["laptop", "port"]
 READINGS = 'for n in 1 2 3; do echo "global_step: $n images_per_sec: $RATE.0"; done'
 
 
@@ -71,7 +72,28 @@ def test_pip_must_install_in_the_new_image(ngc):
     file = own_workload(ngc, image=old, pip=["extra"], command=f"{SHOW}; {READINGS}")
     assert "no Python" in upgrade(ngc, file, env=NO_INDEX, code=4)["reason"]
     assert ngc.jobs() == []
-    assert upgrade(ngc, file, "--to", "2", env=NO_INDEX)["written"] == file
+    assert upgrade(ngc, file, "--to", "2", env=NO_INDEX)["written"] == [file]
+
+
+@thorough
+@on("docker", "slurm-apptainer")
+def test_a_service_is_upgraded_unless_its_requests_fail(ngc, port):
+    old = publish(ngc, "1", "tiny")
+    new = publish(ngc, "2", "tiny")
+    publish(ngc, "3", "flaky")
+    file = own_workload(
+        ngc,
+        image=old,
+        command=f"MODEL=$RATE{SERVER}",
+        env={"PORT_NUMBER": port},
+        serve={"port": port, "health": "/v1/models"},
+        bench={"aiperf_image": f"{REGISTRY}/aiperf-standin:1"},
+    )
+    assert "requests failed" in json.dumps(upgrade(ngc, file, code=4)["comparison"])
+    found = upgrade(ngc, file, "--to", "2")
+    assert (found["new_image"], found["written"]) == (new, [file])
+    assert {"throughput", "request_p99"} <= {change["figure"] for change in found["comparison"]["points"]}
+    assert "running" not in {job["state"] for job in ngc.jobs()}
 
 
 @thorough

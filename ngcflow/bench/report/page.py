@@ -15,7 +15,7 @@ from ngcflow.bench.report.latency_plots import latency_plots
 from ngcflow.bench.report.plots import Band, Curve, Points, html_text, plot
 from ngcflow.bench.report.sweep_chart import sweep_charts
 from ngcflow.bench.results import BenchPoint, BenchResult
-from ngcflow.bench.upgrade.sequential import stored_comparison
+from ngcflow.bench.upgrade.sequential import outcome_text, rounds_of, stored_comparison
 
 # These limit what is plotted: stretches of a run, its stalls, runs of a point, and GPUs of a run.
 _MAX_STRETCHES = 400
@@ -27,7 +27,7 @@ _COLUMNS_OF_WORDS = ("POINT", "UNIT", "GPU", "THROTTLED", "VERDICT")
 
 def as_html(results: Sequence[BenchResult]) -> str:
     title = html_text(", ".join(dict.fromkeys(result.name for result in results)))
-    body = [f"<h1>{title}</h1>", _table(*rows.table(results))]
+    body = [f"<h1>{title}</h1>", *map(_upgrade_section, results), _table(*rows.table(results))]
     notes = "".join(f"<li>{html_text(note)}</li>" for note in rows.notes(results))
     if notes:
         body.append(f'<ul class="remarks">{notes}</ul>')
@@ -37,7 +37,6 @@ def as_html(results: Sequence[BenchResult]) -> str:
             body.append(f"<h2>{html_text(result.name)}</h2>")
         facts = [f"<dt>{name}</dt><dd>{html_text(fact)}</dd>" for name, fact in rows.setup_of(result).items()]
         body.append(f"<dl>{''.join(facts)}</dl>")
-        body.append(_upgrade_table(result))
         body.append(_grid(_overview_plots(result), "plots overview"))
         body += [_point_section(result, point) for point in result.points]
     before, _, after = resources.read("templates", "report.html").partition("{{body}}")
@@ -64,14 +63,15 @@ def _grid(plots: Sequence[str], style: str = "plots") -> str:
     return f'<div class="{style}">{"".join(plots)}</div>'
 
 
-def _upgrade_table(result: BenchResult) -> str:
+def _upgrade_section(result: BenchResult) -> str:
     comparison = stored_comparison(result)
     if comparison is None:
         return ""
     reasons = dict.fromkeys(change.reason for change in comparison.points if change.reason)
     items = "".join(f"<li>{html_text(reason)}.</li>" for reason in reasons)
     table = _table(rows.CHANGE_HEADINGS, map(rows.change_row, comparison.points))
-    return f'{table}<ul class="remarks">{items}</ul>'
+    verdict = html_text(f"The upgrade of {result.name} is {outcome_text(comparison, rounds_of(result))}.")
+    return f'<p><b>{verdict}</b></p>{table}<ul class="remarks">{items}</ul>'
 
 
 def _overview_plots(result: BenchResult) -> list[str]:

@@ -43,7 +43,7 @@ class Upgrade:
     comparison: Comparison | None = None
     path: str | None = None
     """The result's file, which has the runs of both images."""
-    written: str | None = None
+    written: tuple[str, ...] = ()
     """The workload's file, if it has been changed."""
 
     @property

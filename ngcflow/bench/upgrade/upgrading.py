@@ -74,7 +74,7 @@ class UpgradeRequest:
         except InputError as error:
             passed = f"The new image passed, with the workload as it was:  {upgrade.new_image}"
             raise InputError(*error.problems, Problem(passed)) from None
-        return replace(upgrade, written=self._file.path)
+        return replace(upgrade, written=(self._file.path,))
 
     def _require_writable(self, workload: Workload, candidate: str | None) -> None:
         if self._file is None:
