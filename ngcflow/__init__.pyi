@@ -6,10 +6,13 @@ from .bench.figures import Figures as Figures
 from .bench.figures import figures_of as figures_of
 from .bench.gpu_use import GpuUse as GpuUse
 from .bench.measurement import Measurement as Measurement
+from .bench.measuring import compare_nodes as compare_nodes
 from .bench.measuring import compare_results as compare_results
 from .bench.measuring import load_result as load_result
 from .bench.measuring import measure_log as measure_log
 from .bench.measuring import report_results as report_results
+from .bench.nodes.verdicts import NodeComparison as NodeComparison
+from .bench.nodes.verdicts import NodeVerdict as NodeVerdict
 from .bench.results import BenchPoint as BenchPoint
 from .bench.results import BenchResult as BenchResult
 from .bench.results import BenchRun as BenchRun
@@ -61,6 +64,7 @@ from .pinning.results import Reference as Reference
 from .pinning.results import RewriteReport as RewriteReport
 from .pinning.results import SkippedFile as SkippedFile
 from .remote.api.benchmarks import run_benchmark as run_benchmark
+from .remote.api.benchmarks import run_on_each_node as run_on_each_node
 from .remote.api.deploying import deploy_workload as deploy_workload
 from .remote.api.explaining import explain_job as explain_job
 from .remote.api.jobs import cancel_job as cancel_job

@@ -10,6 +10,7 @@ from typing import BinaryIO, Literal
 from ngcflow.bench import loading
 from ngcflow.bench.comparison import DEFAULT_THRESHOLD, Comparison, compare
 from ngcflow.bench.measurement import Measurement
+from ngcflow.bench.nodes.verdicts import NodeComparison, judge_nodes
 from ngcflow.bench.reading import ReadSettings, measure_blocks
 from ngcflow.bench.report import page, text
 from ngcflow.bench.results import BenchResult
@@ -91,6 +92,11 @@ def compare_results(
 def require_threshold(threshold: float) -> None:
     if not 0 < threshold < 1:
         raise fault("the threshold must be above 0% and below 100%.", "Write one such as 5%.")
+
+
+def compare_nodes(result: Result) -> NodeComparison:
+    """The verdict on each node of a result of `bench run --each-node`."""
+    return judge_nodes(load_result(result))
 
 
 def report_results(results: Result | Iterable[Result], format: Literal["csv", "markdown", "html"]) -> str:

@@ -49,6 +49,8 @@ class BenchPoint:
     """On all nodes together, as its last run had them."""
     snapshot: str | None = None
     """The name of its frozen code, which a resumed sweep runs again."""
+    on_nodes: tuple[str, ...] = ()
+    """With `--each-node`, those that its jobs were held to."""
 
     @property
     def label(self) -> str:
@@ -74,6 +76,34 @@ def pinned_image(point: BenchPoint) -> str | None:
 
 
 @dataclass(frozen=True)
+class BenchNode:
+    """A node that is to be tested, as its scheduler describes it."""
+
+    name: str
+    hardware: str = ""
+    gpus: int = 0
+    why_unavailable: str | None = None
+
+
+@dataclass(frozen=True)
+class EachNode:
+    """What `--each-node` was asked to do."""
+
+    nodes: tuple[BenchNode, ...]
+    threshold: float
+    sweep: tuple[Mapping[str, str], ...] = ({},)
+    """The settings of each point that every node runs."""
+    repeats: int = 1
+    nodes_in_a_job: int = 1
+    finished: str | None = None
+    """When, in ISO 8601."""
+
+    def __post_init__(self) -> None:
+        if not (self.nodes and self.sweep and 0 < self.threshold < 1):
+            raise ValueError("each_node has the wrong form")
+
+
+@dataclass(frozen=True)
 class BenchResult:
     """One run of a benchmark or a sweep."""
 
@@ -90,9 +120,12 @@ class BenchResult:
     """The same without the way of reading the logs, which can change without a new job."""
     upgrade_threshold: float | None = None
     """Only of `bench upgrade`, whose points are the old image and the new one in turn."""
+    each_node: EachNode | None = None
 
     @property
     def is_finished(self) -> bool:
+        if self.each_node and not self.each_node.finished:
+            return False
         return all(run.measurement for point in self.points for run in point.runs)
 
 

@@ -13,6 +13,7 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 from ngcflow.atomic import replace_file
 from ngcflow.bench.figures import figures_of, points_with_figures
 from ngcflow.bench.measurement import Measurement
+from ngcflow.bench.nodes.verdicts import judge_nodes
 from ngcflow.bench.results import BenchResult, BenchRun
 from ngcflow.errors import InputError, Problem
 
@@ -28,7 +29,13 @@ def result_fields(result: BenchResult) -> dict[str, Any]:
     plain = {"version": FORMAT, **_to_json(result)}
     for point, figures in zip(plain["points"], figures_of(result), strict=True):
         point["figures"] = vars(figures)
-    return plain
+    return plain | _node_fields(result)
+
+
+def _node_fields(result: BenchResult) -> dict[str, Any]:
+    if not result.each_node:
+        return {}
+    return {"each_node": _to_json(result.each_node), "node_comparison": _to_json(judge_nodes(result))}
 
 
 def measurement_fields(measurement: Measurement) -> dict[str, Any]:
@@ -59,7 +66,10 @@ class ResultWriter:
         for point, figures in points_with_figures(result):
             runs = [self._line(run) for run in point.runs]
             points.append(_object_ending_in("runs", runs, {**vars(point), "figures": vars(figures)}))
-        text = _object_ending_in("points", points, {"version": FORMAT, **vars(result)})
+        others = {"version": FORMAT, **vars(result), "each_node": _to_json(result.each_node)}
+        if result.is_finished:
+            others |= _node_fields(result)
+        text = _object_ending_in("points", points, others)
         try:
             replace_file(self.path, text + "\n")
         except OSError as error:

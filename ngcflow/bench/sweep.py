@@ -97,7 +97,7 @@ def point_of(variant: Variant, plan: Plan | None, repeats: int) -> BenchPoint:
     if workload.serve is not None:
         others["load"] = load_settings(workload.bench)
     point = BenchPoint(
-        variant.settings, nodes=workload.nodes, runs=(BenchRun(),) * repeats, configuration=_digest(others)
+        variant.settings, nodes=workload.nodes, runs=(BenchRun(),) * repeats, configuration=digest(others)
     )
     if plan is None:
         return hidden_point(point)
@@ -145,9 +145,7 @@ def _precision(workload: Workload, plan: Plan) -> str | None:
 
 
 def fingerprint(workloads: Iterable[Workload], repeats: int, site: Site, target: Sequence[str]) -> str:
-    return _digest(
-        [[workload_fields(workload) for workload in workloads], repeats, site_fields(site), target]
-    )
+    return digest([[workload_fields(workload) for workload in workloads], repeats, site_fields(site), target])
 
 
 def as_its_job_sees_it(workload: Workload) -> Workload:
@@ -155,5 +153,5 @@ def as_its_job_sees_it(workload: Workload) -> Workload:
     return _without_bench_fields(workload, _READING_FIELDS)
 
 
-def _digest(inputs: object) -> str:
+def digest(inputs: object) -> str:
     return sha256(json.dumps(inputs, sort_keys=True, default=str).encode()).hexdigest()[:16]

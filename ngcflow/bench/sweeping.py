@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from ngcflow.bench import result_file, sweep
 from ngcflow.bench.aiperf_job import check_load_test
@@ -28,6 +29,15 @@ from ngcflow.workload.workload import Source, Workload
 
 # Each active job is followed by a thread of its own, which asks the scheduler.
 MAX_AT_ONCE = 16
+
+
+class PlannedSweep(NamedTuple):
+    request: Request
+    points: list[PlannedPoint]
+    plan: Plan
+    """That of the first point that is not refused."""
+    result: BenchResult
+    """Before any run."""
 
 
 def run_benchmark(
@@ -76,6 +86,17 @@ def run_sweep(
     retry: bool = False,
 ) -> tuple[BenchResult, str]:
     """Gives the result, and the path of its file."""
+    request, points, plan, fresh = plan_sweep(request, listener, at_once)
+    path = output or f"{fresh.name}.bench.json"
+    settings = [sweep.read_settings_of(point.workload) for point in points]
+    with result_file.locked(path):
+        result = result_file.starting_result(fresh, path, settings, listener, restart=restart, retry=retry)
+        result, points = with_frozen_code(result, points, path, listener)
+        runner = SweepRunner(result, path, request, points, jobs_at_once(plan, at_once), listener)
+        return runner.run(), path
+
+
+def plan_sweep(request: Request, listener: SweepListener, at_once: int | None) -> PlannedSweep:
     require_at_once(at_once)
     workload = request.read()
     variants = sweep.variants(workload)
@@ -87,13 +108,7 @@ def run_sweep(
     plans = [point.plan for point in points if point.plan]
 
     fresh = empty_result(variants, points, sweep.repeats_of(workload), site, plans[0])
-    path = output or f"{fresh.name}.bench.json"
-    settings = [sweep.read_settings_of(variant.workload) for variant in variants]
-    with result_file.locked(path):
-        result = result_file.starting_result(fresh, path, settings, listener, restart=restart, retry=retry)
-        result, points = with_frozen_code(result, points, path, listener)
-        runner = SweepRunner(result, path, request, points, jobs_at_once(plans[0], at_once), listener)
-        return runner.run(), path
+    return PlannedSweep(request, points, plans[0], fresh)
 
 
 def plan_points(

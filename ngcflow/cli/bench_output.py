@@ -12,7 +12,8 @@ import click
 from ngcflow.bench import latency
 from ngcflow.bench.comparison import Comparison
 from ngcflow.bench.measurement import Measurement
-from ngcflow.bench.report import rows
+from ngcflow.bench.nodes.verdicts import judge_nodes
+from ngcflow.bench.report import node_rows, rows
 from ngcflow.bench.results import BenchResult
 from ngcflow.cli.output import print_notes, print_text
 from ngcflow.errors import Problem, printable
@@ -108,13 +109,27 @@ def _print_table(headings: Sequence[str], cells: Iterable[Sequence[str]]) -> Non
 
 
 def print_results(results: Sequence[BenchResult]) -> None:
-    headings, cells = rows.table(results)
+    sweeps = [result for result in results if not result.each_node]
+    headings, cells = rows.table(sweeps)
     if headings:
         _print_table(headings, cells)
-    print_notes(map(Problem, rows.notes(results)))
-    lack = rows.lack_of_reference(results)
+    print_notes(map(Problem, rows.notes(sweeps)))
+    lack = rows.lack_of_reference(sweeps)
     if lack:
         click.echo(f"Reference: {lack}.", err=True)
+    for result in results:
+        if result.each_node:
+            _print_nodes(result)
+
+
+def _print_nodes(result: BenchResult) -> None:
+    comparison = judge_nodes(result)
+    headings, cells = node_rows.table(node_rows.to_list(comparison))
+    if headings:
+        _print_table(headings, cells)
+    lines = [*node_rows.reasons(comparison), f"{result.name} on {node_rows.headline(comparison)}"]
+    print_text("".join(f"{printable(line)}\n" for line in lines))
+    print_notes(map(Problem, node_rows.notes(result, comparison)))
 
 
 def print_comparison(comparison: Comparison, *, can_be_forced: bool = True) -> None:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ngcflow.bench.nodes.standings import has_not_started
 from ngcflow.bench.report import rows
 from ngcflow.bench.results import BenchRun
 from ngcflow.bench.runner import ActiveRun, SweepListener
@@ -73,7 +74,7 @@ class SweepProgress(Terminal, SweepListener):
             self.say(f"{title}: refused, as above.")
             return
         self.say(f"{title}: {bench_output.summary(run.measurement)}")
-        if not run.measurement.steady:
+        if not run.measurement.steady and not has_not_started(run):
             self.say(f"  Its log:  ngcflow logs {run.job}")
         if run.measurement.outcome == "no-readings":
             self.suggest_a_pattern(run)

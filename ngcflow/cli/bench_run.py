@@ -8,11 +8,13 @@ from typing import Any
 
 import click
 
+from ngcflow.bench.nodes.running import NodeOptions, run_rounds
+from ngcflow.bench.nodes.verdicts import judge_nodes
 from ngcflow.bench.results import BenchResult, all_runs
 from ngcflow.bench.storage import result_fields
 from ngcflow.bench.sweeping import run_sweep
 from ngcflow.cli import bench_output
-from ngcflow.cli.bench_options import reading_options
+from ngcflow.cli.bench_options import reading_options, threshold_option
 from ngcflow.cli.bench_progress import SweepProgress
 from ngcflow.cli.explaining import print_job_diagnosis
 from ngcflow.cli.launch_options import launch_options, offline_option, request_of, stop_on_signals
@@ -30,12 +32,20 @@ from ngcflow.workload.overrides import Override
 @click.option(
     "--sweep", "sweeps", metavar="KEY=A,B", multiple=True, help="Try each value: gpus=1,2,4. Sweeps multiply."
 )
+@click.option(
+    "--each-node", is_flag=True, help="Find the slow nodes. --nodes then chooses them: 4, all, n1,n2."
+)
+@threshold_option
+@click.option("--wait", metavar="TIME", help="With --each-node, how long a job may queue; by default 30m.")
 @click.option("--repeats", metavar="N", help="How many times each point runs.")
 @click.option(
     "-o", "--output", type=click.Path(readable=False), help="The result; by default NAME.bench.json."
 )
 @click.option(
-    "--at-once", type=int, metavar="N", help="Jobs in the queue; by default the site's max_queued, or 1."
+    "--at-once",
+    type=int,
+    metavar="N",
+    help="Jobs in the queue; by default the site's max_queued, or 1, or 16 with --each-node.",
 )
 @click.option("--retry-failed", "retry", is_flag=True, help="Run again just those runs that gave no figure.")
 @click.option("--restart", is_flag=True, help="Do not resume a result, or read its logs again.")
@@ -43,6 +53,7 @@ from ngcflow.workload.overrides import Override
 @json_option
 def run(
     sweeps: tuple[str, ...],
+    each_node: bool,
     repeats: str | None,
     output: str | None,
     at_once: int | None,
@@ -56,15 +67,28 @@ def run(
     After an interruption, the same command resumes. It exits with 1 if any run gave no figure. If only
     the way of reading has changed, such as --pattern, the finished runs' logs are read again.
 
+    With --each-node it runs on every node of the partition, or for nccl-allreduce on pairs, and runs the
+    suspects again. It then exits with 1 if a node is slow, and with 4 if one failed, did not run or
+    cannot be judged.
+
     \b
     Examples:
       ngcflow bench run resnet50 --sweep gpus=1,2,4,8 --repeats 3
       ngcflow bench run train.yaml --site mycluster --sweep BATCH=128,256
+      ngcflow bench run gpu-check --site mycluster --each-node
     """
+    node_options = _split_off_node_options(given, each_node)
     request = sweep_request(given, sweeps, repeats)
     check_result_flags(output, retry=retry, restart=restart)
     place_of_site(request.site, Terminal()).call_benchmark(
-        _run, request=request, output=output, at_once=at_once, restart=restart, retry=retry, as_json=as_json
+        _run,
+        request=request,
+        node_options=node_options,
+        output=output,
+        at_once=at_once,
+        restart=restart,
+        retry=retry,
+        as_json=as_json,
     )
 
 
@@ -84,20 +108,56 @@ def check_result_flags(output: str | None, *, retry: bool, restart: bool) -> Non
         raise click.UsageError("give either --retry-failed or --restart.")
 
 
+def _split_off_node_options(given: dict[str, Any], each_node: bool) -> NodeOptions | None:
+    values = {name: given.pop(name) for name in ("threshold", "wait")}
+    if each_node:
+        values["nodes"] = given["nodes"]
+        given["nodes"] = None
+    values = {name: value for name, value in values.items() if value is not None}
+    if each_node:
+        return NodeOptions(**values)
+    if values:
+        raise click.UsageError(f"--{next(iter(values))} needs --each-node.")
+    return None
+
+
 def _run(
-    request: Request, output: str | None, at_once: int | None, restart: bool, retry: bool, as_json: bool
+    request: Request,
+    node_options: NodeOptions | None,
+    output: str | None,
+    at_once: int | None,
+    restart: bool,
+    retry: bool,
+    as_json: bool,
 ) -> None:
     stop_on_signals()
     progress = SweepProgress()
-    result, path = run_sweep(request, progress, output=output, at_once=at_once, restart=restart, retry=retry)
+    flags: dict[str, Any] = {"output": output, "at_once": at_once, "restart": restart, "retry": retry}
+    if node_options:
+        result, path = run_rounds(request, node_options, progress, **flags)
+    else:
+        result, path = run_sweep(request, progress, **flags)
 
     if as_json:
         print_json({"path": path, **result_fields(result)})
     else:
         bench_output.print_results([result])
     _print_next_steps(result, path, progress)
-    if any(len(point.measured) < len(point.runs) for point in result.points):
+    if node_options:
+        _end_with_verdict(result, progress)
+    elif any(len(point.measured) < len(point.runs) for point in result.points):
         raise SystemExit(1)
+
+
+def _end_with_verdict(result: BenchResult, progress: SweepProgress) -> None:
+    comparison = judge_nodes(result)
+    verdicts = {node.verdict for node in comparison.nodes}
+    if verdicts & {"failed", "not-run"}:
+        progress.say("To run just the nodes that failed or did not run, add --retry-failed.")
+    if "too-noisy" in verdicts:
+        progress.say("With runs as noisy as these, use a longer benchmark or a higher --threshold.")
+    if comparison.exit_code:
+        raise SystemExit(comparison.exit_code)
 
 
 def _reading_overrides(reading: Mapping[str, Any]) -> list[Override]:

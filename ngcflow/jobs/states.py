@@ -215,6 +215,22 @@ def first_node(nodes: str) -> str:
     return re.sub(r"\[(\d+)[^\]]*\]", r"\1", nodes).split(",")[0]
 
 
+def node_names(nodes: str) -> list[str]:
+    """All of a list such as gpu[07-09,12],cpu1."""
+    names = []
+    for entry in re.findall(r"(?:[^,\[]|\[[^\]]*\])+", nodes):
+        ranged = re.fullmatch(r"([^\[]*)\[([0-9,-]+)\](.*)", entry)
+        if not ranged:
+            names.append(entry)
+            continue
+        before, ranges, after = ranged.groups()
+        for span in ranges.split(","):
+            width = len(span.partition("-")[0])
+            for number in indices_in(span):
+                names += node_names(f"{before}{number:0{width}}{after}")
+    return names
+
+
 def stamp(seconds: float | str | None) -> str | None:
     """None for what is no time, such as Slurm's N/A."""
     try:

@@ -54,6 +54,7 @@ COUNT_OR_ZERO = Scalar(_parse_count_or_zero, "integer", minimum=0)
 DURATION = Scalar(units.parse_duration)
 SIZE = Scalar(units.parse_size)
 SIZE_OR_NONE = Scalar(units.parse_size_or_none)
+HOSTS = ListOf(Scalar(values.matching(r"\w[\w.-]*", "a host's name", "Use letters, digits and . _ -")))
 # That of a partition, an account or the like.
 NAME = Scalar(
     values.matching(r"\w[\w.,@+:/-]*", "a name", "Use letters, digits and . , @ + : / _ -"),

@@ -122,6 +122,18 @@ def read_workload(source: Source | None, changes: Iterable[Override], findings: 
     return Workload(**values, blocks=blocks, folder=file.folder, _origins=dict(findings.origins))
 
 
+def is_as_in_a_recipe(workload: Workload, name: str) -> bool:
+    """Whether the field has its value from a built-in recipe, and not from the user."""
+    origin = workload._origins.get(name)
+    return origin is not None and origin.source in map(
+        _recipe_source, recipes.names_in(recipes.folder("workload"))
+    )
+
+
+def _recipe_source(name: str) -> str:
+    return f"recipe {name}"
+
+
 def _read_layers(file: _WorkloadFile, changes: Iterable[Override], findings: Findings) -> Values:
     """The file's values, with each override merged over them in turn."""
     layers = [file.root]
@@ -182,7 +194,7 @@ def _open(source: Source | None, findings: Findings) -> _WorkloadFile:
         names = recipes.names_in(recipes.folder("workload"))
         if path in names:
             text = recipes.Recipe(path, "workload").text
-            return _WorkloadFile(document.parse(text, f"recipe {path}", findings), current_folder(), path)
+            return _WorkloadFile(document.parse(text, _recipe_source(path), findings), current_folder(), path)
         if holds_password(path):
             message = "that is no file, and seems to hold a password."
             raise InputError(Problem(message, "Give an image with --image."))

@@ -64,6 +64,8 @@ def _inside(hint):
 def _result():
     shape = {"version": None, **keys(ngcflow.BenchResult)}
     shape["points"]["figures"] = keys(ngcflow.Figures)
+    shape["each_node"] = None
+    shape["node_comparison"] = keys(ngcflow.NodeComparison) | {"points": None, "slow_pairs": None}
     return shape
 
 

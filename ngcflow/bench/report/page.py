@@ -4,52 +4,100 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from ngcflow import resources
 from ngcflow.bench.figures import SIZE_SETTINGS, figures_of, scaling_families
 from ngcflow.bench.gpu_use import GpuUse
 from ngcflow.bench.measurement import Measurement
-from ngcflow.bench.report import rows
+from ngcflow.bench.nodes.verdicts import judge_nodes
+from ngcflow.bench.report import node_rows, rows
 from ngcflow.bench.report.latency_plots import latency_plots
+from ngcflow.bench.report.node_map import node_map, rank_plots
 from ngcflow.bench.report.plots import Band, Curve, Points, html_text, plot
 from ngcflow.bench.report.sweep_chart import sweep_charts
 from ngcflow.bench.results import BenchPoint, BenchResult
 from ngcflow.bench.upgrade.sequential import outcome_text, rounds_of, stored_comparison
 
-# These limit what is plotted: stretches of a run, its stalls, runs of a point, and GPUs of a run.
+# These limit what is plotted: stretches of a run, its stalls, runs of a point, GPUs of a run, and slow nodes.
 _MAX_STRETCHES = 400
 _MAX_STALLS = 100
 _MAX_RUNS = 6
 _MAX_GPUS = 64
-_COLUMNS_OF_WORDS = ("POINT", "UNIT", "GPU", "THROTTLED", "VERDICT")
+_MAX_NODES = 8
+_COLUMNS_OF_WORDS = ("POINT", "UNIT", "GPU", "THROTTLED", "NODE", "HARDWARE", "VERDICT", "JOB")
 
 
 def as_html(results: Sequence[BenchResult]) -> str:
     title = html_text(", ".join(dict.fromkeys(result.name for result in results)))
-    body = [f"<h1>{title}</h1>", *map(_upgrade_section, results), _table(*rows.table(results))]
-    notes = "".join(f"<li>{html_text(note)}</li>" for note in rows.notes(results))
-    if notes:
-        body.append(f'<ul class="remarks">{notes}</ul>')
-    body.append(_grid(latency_plots(results)))
+    sweeps = [result for result in results if not result.each_node]
+    body = [
+        f"<h1>{title}</h1>",
+        *map(_upgrade_section, results),
+        _table(*rows.table(sweeps)),
+        _remarks(rows.notes(sweeps)),
+    ]
+    body.append(_grid(latency_plots(sweeps)))
     for result in results:
         if len(results) > 1:
             body.append(f"<h2>{html_text(result.name)}</h2>")
-        facts = [f"<dt>{name}</dt><dd>{html_text(fact)}</dd>" for name, fact in rows.setup_of(result).items()]
-        body.append(f"<dl>{''.join(facts)}</dl>")
+        if result.each_node:
+            body += _node_sections(result)
+            continue
+        body.append(_setup(result))
         body.append(_grid(_overview_plots(result), "plots overview"))
         body += [_point_section(result, point) for point in result.points]
     before, _, after = resources.read("templates", "report.html").partition("{{body}}")
     return before.replace("{{title}}", title) + "\n".join(part for part in body if part) + after
 
 
+def _remarks(notes: Sequence[str]) -> str:
+    if not notes:
+        return ""
+    items = "".join(f"<li>{html_text(note)}</li>" for note in notes)
+    return f'<ul class="remarks">{items}</ul>'
+
+
+def _setup(result: BenchResult) -> str:
+    facts = [f"<dt>{name}</dt><dd>{html_text(fact)}</dd>" for name, fact in rows.setup_of(result).items()]
+    return f"<dl>{''.join(facts)}</dl>"
+
+
+def _node_sections(result: BenchResult) -> list[str]:
+    """Only the runs of the worst nodes are plotted, as there may be hundreds."""
+    comparison = judge_nodes(result)
+    failing = node_rows.to_look_at(comparison)
+    everything = _table(*node_rows.table(comparison.points))
+    points = {run.job: point for point in result.points for run in point.runs if run.job}
+    worst_jobs = dict.fromkeys(verdict.job for verdict in failing if verdict.job and verdict.rate)
+    return [
+        node_map(comparison),
+        _table(*node_rows.table(failing, with_reasons=True)),
+        _remarks(node_rows.notes(result, comparison)),
+        _grid(rank_plots(comparison)),
+        f"<details><summary>All nodes</summary>{everything}</details>",
+        *map(_command_details, [point for point in result.points if point.command][:1]),
+        _setup(result),
+        *(
+            _point_section(result, replace(points[job], command=None, env=None))
+            for job in list(worst_jobs)[:_MAX_NODES]
+        ),
+    ]
+
+
 def _table(headings: Sequence[str], cells: Iterable[Sequence[str]]) -> str:
+    if not headings:
+        return ""
+
     def row(tag: str, line: Sequence[str]) -> str:
         parts = []
         for heading, cell in zip(headings, line, strict=True):
             opening = tag
             if heading in _COLUMNS_OF_WORDS:
                 opening += ' class="words"'
+            elif heading == "REASON":
+                opening += ' class="words sentence"'
             parts.append(f"<{opening}>{html_text(cell)}</{tag}>")
         return f"<tr>{''.join(parts)}</tr>"
 

@@ -10,7 +10,8 @@ from dataclasses import asdict
 
 from ngcflow.bench import latency
 from ngcflow.bench.figures import Figures, figures_of, points_with_figures
-from ngcflow.bench.report import rows
+from ngcflow.bench.nodes.verdicts import judge_nodes
+from ngcflow.bench.report import node_rows, rows
 from ngcflow.bench.results import BenchResult
 from ngcflow.errors import printable
 
@@ -21,7 +22,7 @@ _MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|&~$#]|(?<!\w)_|_(?!\w)|:(?=//)")
 
 
 def as_csv(results: Sequence[BenchResult]) -> str:
-    """A row for each point, with plain numbers."""
+    """A row for each point, or for each node, with plain numbers."""
     swept = dict.fromkeys(key for result in results for point in result.points for key in point.settings)
     has_load_test = any(_is_load_test(figures) for result in results for figures in figures_of(result))
     records = [
@@ -35,14 +36,22 @@ def as_csv(results: Sequence[BenchResult]) -> str:
             **_load_test_columns(figures, has_load_test),
         }
         for result in results
+        if not result.each_node
         for point, figures in points_with_figures(result)
     ]
+    for result in results:
+        if result.each_node:
+            comparison = judge_nodes(result)
+            records += [
+                {"name": result.name, **asdict(row)} for row in (*comparison.points, *comparison.slow_pairs)
+            ]
+    columns = list(dict.fromkeys(key for record in records for key in record))
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     if records:
-        writer.writerow(map(_csv_cell, records[0].keys()))
+        writer.writerow(map(_csv_cell, columns))
     for record in records:
-        writer.writerow(map(_csv_cell, record.values()))
+        writer.writerow(map(_csv_cell, map(record.get, columns)))
     return text.getvalue()
 
 
@@ -75,14 +84,16 @@ def _csv_cell(value: object) -> str:
 
 
 def as_markdown(results: Sequence[BenchResult]) -> str:
-    headings, cells = rows.table(results)
-    grid = [headings, [_alignment(heading) for heading in headings]]
-    grid += [[_escaped(cell) for cell in row] for row in cells]
-    paragraphs = [
-        [f"| {' | '.join(row)} |" for row in grid],
-        [f"- {_escaped(note)}" for note in rows.notes(results)],
-    ]
+    sweeps = [result for result in results if not result.each_node]
+    paragraphs = [_table_lines(*rows.table(sweeps)), _list_lines(rows.notes(sweeps))]
     for result in results:
+        if result.each_node:
+            comparison = judge_nodes(result)
+            paragraphs.append([_escaped(node_rows.headline(comparison))])
+            paragraphs.append(_table_lines(*node_rows.table(node_rows.to_list(comparison))))
+            paragraphs.append(
+                _list_lines([*node_rows.reasons(comparison), *node_rows.notes(result, comparison)])
+            )
         facts = [f"- {name}: {_escaped(text)}" for name, text in rows.setup_of(result).items()]
         if facts:
             paragraphs.append([f"**{_escaped(result.name)}**"])
@@ -90,8 +101,20 @@ def as_markdown(results: Sequence[BenchResult]) -> str:
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines) + "\n"
 
 
+def _table_lines(headings: Sequence[str], cells: Sequence[Sequence[str]]) -> list[str]:
+    if not headings:
+        return []
+    grid = [headings, [_alignment(heading) for heading in headings]]
+    grid += [[_escaped(cell) for cell in row] for row in cells]
+    return [f"| {' | '.join(row)} |" for row in grid]
+
+
+def _list_lines(notes: Sequence[str]) -> list[str]:
+    return [f"- {_escaped(note)}" for note in notes]
+
+
 def _alignment(heading: str) -> str:
-    if heading in ("POINT", "UNIT"):
+    if heading in ("POINT", "UNIT", "NODE", "HARDWARE", "VERDICT"):
         return "---"
     return "--:"
 

@@ -54,11 +54,11 @@ class Inspector(ABC):
 
     @abstractmethod
     def eligible_nodes(self, cluster: Any, plan: Plan) -> list[Node]:
-        """List the nodes to which the site's jobs go."""
+        """List the nodes to which the site's jobs go, or would go if nothing were wrong with them."""
 
     @abstractmethod
-    def hold_to_node(self, cluster: Any, plan: Plan, node: str) -> Override:
-        """Return the setting that makes a job run on that node."""
+    def hold_to_nodes(self, cluster: Any, plan: Plan, nodes: Sequence[str]) -> Override:
+        """Return the setting that makes a job run on these, which are as many as it takes."""
 
     def run_in_job(self, running: RunningJob, command: Sequence[str], timeout: int) -> list[NodeOutput]:
         """Run a command on each node of a running job."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ngcflow.errors import fault
 from ngcflow.workload.block import BlockSpec
-from ngcflow.workload.common_fields import BOOL, COUNT, DURATION, HOST_PATH, choice, priorities
+from ngcflow.workload.common_fields import BOOL, COUNT, DURATION, HOST_PATH, HOSTS, choice, priorities
 from ngcflow.workload.document import YamlNode
 from ngcflow.workload.kinds import (
     Context,
@@ -200,6 +200,7 @@ _FIELDS = {
         MapOf(_LABEL_KEY, Scalar(_parse_label_value_or_empty, "string", "number", "boolean")),
         "The labels that a node must have.",
     ),
+    "hosts": Field(HOSTS, "The nodes to run on, by their label kubernetes.io/hostname, one pod on each."),
     "tolerations": Field(
         ListOf(Custom(_read_toleration, {"anyOf": [{"type": "string"}, _LONG_TOLERATION.schema()]})),
         "The taints that the pods tolerate, each as KEY[=VALUE][:EFFECT].",

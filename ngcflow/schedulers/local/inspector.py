@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ngcflow.schedulers.common.cluster import Cluster, Node, common_value, model_in
@@ -64,8 +64,8 @@ class LocalInspector(Inspector):
     def eligible_nodes(self, cluster: NoCluster, plan: Plan) -> list[Node]:
         return []
 
-    def hold_to_node(self, cluster: NoCluster, plan: Plan, node: str) -> Override:
-        raise NotImplementedError("doctor refuses --nodes on one machine")
+    def hold_to_nodes(self, cluster: NoCluster, plan: Plan, nodes: Sequence[str]) -> Override:
+        raise NotImplementedError("one machine has no nodes to choose from")
 
 
 INSPECTOR = LocalInspector()

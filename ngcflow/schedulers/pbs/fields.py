@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ngcflow.workload.block import BlockSpec
-from ngcflow.workload.common_fields import NAME, OPTIONS, choice
+from ngcflow.workload.common_fields import HOSTS, NAME, OPTIONS, choice
 from ngcflow.workload.kinds import Field, FieldSet, Scalar
 from ngcflow.workload.values import matching
 
@@ -22,6 +22,7 @@ _FIELDS = {
         "Whether to request a chunk per node (select), totals (flat), or a chunk per GPU.",
     ),
     "select": Field(_RESOURCES, "More resources for each node, such as scratch_local=100gb."),
+    "hosts": Field(HOSTS, "The host of each node, in order."),
     "options": Field(OPTIONS, "More qsub options, written as #PBS lines."),
 }
 # Shell text that runs outside the container may come only from a site.

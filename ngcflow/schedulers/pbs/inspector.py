@@ -59,13 +59,11 @@ class PbsInspector(BatchInspector):
             draft.set("pbs.gpu_request", "none", "no node there has the resource ngpus")
 
     def names_its_nodes(self, plan: Plan) -> bool:
-        return bool(_NAMES_A_NODE.search(plan.blocks["pbs"].get("select", "")))
+        settings = plan.blocks["pbs"]
+        return bool(settings.get("hosts") or _NAMES_A_NODE.search(settings.get("select", "")))
 
-    def hold_to_node(self, cluster: Pbs, plan: Plan, node: str) -> Override:
-        select = f"host={node}"
-        if plan.blocks["pbs"].get("select"):
-            select = f"{plan.blocks['pbs']['select']}:{select}"
-        return Override("pbs.select", select, "--nodes")
+    def hold_to_nodes(self, cluster: Pbs, plan: Plan, nodes: Sequence[str]) -> Override:
+        return Override("pbs.hosts", list(nodes), "--nodes")
 
     def run_in_job(self, running: RunningJob, command: Sequence[str], timeout: int) -> list[NodeOutput]:
         """Go by ssh, as a shell would reach only the first node, and unpack a second container there."""

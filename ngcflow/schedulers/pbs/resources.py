@@ -56,14 +56,33 @@ def memory(plan: Plan) -> int:
 def requests(plan: Plan, findings: Findings) -> list[str]:
     """The values for -l."""
     node_share.note_unknown(plan, share_fields(plan), findings)
+    _check_hosts(plan, findings)
     if form_of(plan) == FLAT:
         return _flat(plan, findings)
     if form_of(plan) == CHUNK_PER_GPU and plan.gpus.number:
         return _chunk_per_gpu(plan, findings)
     values = [_select(plan.workload.nodes, _of_a_node(plan))]
+    if len(_hosts(plan)) > 1:
+        chunks = [_chunks(1, {**_of_a_node(plan), "host": host}) for host in _hosts(plan)]
+        values = [f"select={'+'.join(chunks)}"]
     if plan.workload.nodes > 1:
         values.append("place=scatter")
     return values
+
+
+def _hosts(plan: Plan) -> list[str]:
+    return list(dict.fromkeys(plan.blocks["pbs"].get("hosts", ())))[: plan.workload.nodes]
+
+
+def _check_hosts(plan: Plan, findings: Findings) -> None:
+    count = len(_hosts(plan))
+    if 0 < count < plan.workload.nodes:
+        message = f"pbs.hosts names {count}, and the job has nodes: {plan.workload.nodes}."
+        findings.error("pbs.hosts", message, "Name one host for each node.")
+    elif count > 1 and form_of(plan) == FLAT:
+        findings.error(
+            "pbs.hosts", "this site takes only totals, so a job cannot name several hosts.", "Use one node."
+        )
 
 
 def _of_a_node(plan: Plan) -> dict[str, str]:
@@ -80,12 +99,18 @@ def _of_a_node(plan: Plan) -> dict[str, str]:
         ours["mem"] = format_size(memory(plan), "mb", "gb")
     if plan.workload.mpi:
         ours["mpiprocs"] = str(plan.tasks)
+    if len(_hosts(plan)) == 1:
+        given["host"] = _hosts(plan)[0]
     # Ours come first, and win over the site's defaults for a node.
     return {**ours, **given, **ours}
 
 
 def _select(chunks: int, resources: dict[str, str]) -> str:
-    return ":".join([f"select={chunks}", *(f"{name}={value}" for name, value in resources.items())])
+    return f"select={_chunks(chunks, resources)}"
+
+
+def _chunks(count: int, resources: dict[str, str]) -> str:
+    return ":".join([str(count), *(f"{name}={value}" for name, value in resources.items())])
 
 
 def _flat(plan: Plan, findings: Findings) -> list[str]:

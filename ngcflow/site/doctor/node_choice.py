@@ -14,7 +14,7 @@ from ngcflow.tools import parse_count
 from ngcflow.workload.plan import Plan
 
 _NODE_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
-_SEE_THE_NODES = "See the nodes with:  ngcflow gpus --nodes"
+SEE_THE_NODES = "See the nodes with:  ngcflow gpus --nodes"
 
 
 class WantedNodes(NamedTuple):
@@ -44,11 +44,11 @@ def parse_wanted_nodes(given: int | str | Sequence[str]) -> WantedNodes:
     return WantedNodes(names=names)
 
 
-def require_free_choice(plan: Plan) -> None:
+def require_free_choice(plan: Plan, flag: str = "--nodes") -> None:
     if plan.scheduler.is_local:
-        raise fault(f"{plan.target.name} runs on one machine, so it has no nodes.", "Leave out --nodes.")
+        raise fault(f"{plan.target.name} runs on one machine, so it has no nodes.", f"Leave out {flag}.")
     if plan.scheduler.inspector.names_its_nodes(plan):
-        raise fault("--nodes and the scheduler's own option each choose the nodes.", "Leave one out.")
+        raise fault(f"{flag} and the scheduler's own option each choose the nodes.", "Leave one out.")
 
 
 def choose_nodes(wanted: WantedNodes, plan: Plan, cluster: Cluster) -> ChosenNodes:
@@ -70,7 +70,7 @@ def choose_nodes(wanted: WantedNodes, plan: Plan, cluster: Cluster) -> ChosenNod
     summary = f"{counted(len(chosen), 'node')} can take the job"
     if wanted.number:
         summary += f", and not {wanted.number}"
-    return ChosenNodes(names, [failed(summary, _SEE_THE_NODES)])
+    return ChosenNodes(names, [failed(summary, SEE_THE_NODES)])
 
 
 def _gpus_in_use(node: Node) -> int:
@@ -91,4 +91,4 @@ def _choose_by_name(names: Sequence[str], nodes: Sequence[Node]) -> ChosenNodes:
             usable.append(name)
     if not unusable:
         return ChosenNodes(usable, [])
-    return ChosenNodes(usable, [failed(f"these get no job: {listed(unusable)}", _SEE_THE_NODES)])
+    return ChosenNodes(usable, [failed(f"these get no job: {listed(unusable)}", SEE_THE_NODES)])

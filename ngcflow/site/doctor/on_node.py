@@ -52,7 +52,7 @@ class NodeChecker:
     def _request_for(self, node: str) -> Request:
         submission = self._submission
         if node != ANY_NODE:
-            held = self._checker.inspector.hold_to_node(self._checker.cluster, submission.plan, node)
+            held = self._checker.inspector.hold_to_nodes(self._checker.cluster, submission.plan, [node])
             request = submission.request._replace(overrides=[*submission.request.overrides, held])
             submission = plan_request(request, self._listener)
         return probing_request(submission, self._options, self._dcgm_level)

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ngcflow.schedulers.common.cluster import Node, with_gpus
+from ngcflow.schedulers.common.cluster import Node
 from ngcflow.schedulers.common.inspector import Inspector
 from ngcflow.schedulers.kubernetes.cluster import Kubernetes, labels_of
 from ngcflow.schedulers.kubernetes.inspector.detect import draft_kubernetes_site
 from ngcflow.schedulers.kubernetes.inspector.namespace_checks import check_namespace
-from ngcflow.schedulers.kubernetes.inspector.node_checks import admits, check_nodes
+from ngcflow.schedulers.kubernetes.inspector.node_checks import check_nodes, nodes_for
 from ngcflow.schedulers.kubernetes.kubectl import kubectl
+from ngcflow.schedulers.kubernetes.manifests.hosts import HOSTNAME_LABEL
 from ngcflow.schedulers.kubernetes.pods import pods_of
 from ngcflow.site.doctor.context import ClusterContext
 from ngcflow.site.doctor.verdicts import Verdicts, passed
@@ -21,7 +22,6 @@ from ngcflow.workload.overrides import Override
 from ngcflow.workload.plan import Plan
 from ngcflow.workload.site import Site
 
-_HOSTNAME_LABEL = "kubernetes.io/hostname"
 _ONLY_FOR_SERVICES = ("knative", "nim")
 
 
@@ -49,22 +49,22 @@ class KubernetesInspector(Inspector):
         }
 
     def names_its_nodes(self, plan: Plan) -> bool:
-        return _HOSTNAME_LABEL in plan.blocks["kubernetes"].get("node_selector", {})
+        settings = plan.blocks["kubernetes"]
+        return bool(settings.get("hosts")) or HOSTNAME_LABEL in settings.get("node_selector", {})
 
     def eligible_nodes(self, cluster: Kubernetes, plan: Plan) -> list[Node]:
-        nodes = cluster.nodes_if_shown()
-        if plan.gpus.number != 0:
-            nodes = with_gpus(nodes) or nodes
-        admitting = {item["metadata"]["name"] for item in cluster.items("nodes") if admits(item, plan)}
-        return [node for node in nodes if node.name in admitting]
+        if not cluster.nodes_if_shown():
+            return []
+        return nodes_for(cluster.items("nodes"), plan)
 
-    def hold_to_node(self, cluster: Kubernetes, plan: Plan, node: str) -> Override:
-        hostname = node
+    def hold_to_nodes(self, cluster: Kubernetes, plan: Plan, nodes: Sequence[str]) -> Override:
+        labels = {}  # A cloud's label may be shorter than the name.
         if cluster.nodes_if_shown():
-            for item in cluster.items("nodes"):
-                if item["metadata"]["name"] == node:  # A cloud's label may be shorter than the name.
-                    hostname = labels_of(item).get(_HOSTNAME_LABEL, node)
-        return Override("kubernetes.node_selector", {_HOSTNAME_LABEL: hostname}, "--nodes")
+            labels = {item["metadata"]["name"]: labels_of(item) for item in cluster.items("nodes")}
+        hostnames = [labels.get(node, {}).get(HOSTNAME_LABEL, node) for node in nodes]
+        if len(hostnames) > 1:
+            return Override("kubernetes.hosts", hostnames, "--nodes")
+        return Override("kubernetes.node_selector", {HOSTNAME_LABEL: hostnames[0]}, "--nodes")
 
     def run_in_job(self, running: RunningJob, command: Sequence[str], timeout: int) -> list[NodeOutput]:
         record = running.record

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from ngcflow.errors import Unreachable
+from ngcflow.schedulers.common.cluster import Node
 from ngcflow.schedulers.kubernetes import devices
 from ngcflow.schedulers.kubernetes.cluster import (
     GPU,
@@ -24,6 +26,8 @@ from ngcflow.workload.plan import Plan
 _READ_PLUGIN_LOG = (
     "Read the device plugin's log:  kubectl logs -n gpu-operator -l app=nvidia-device-plugin-daemonset"
 )
+# Kubernetes itself sets these on a node that is cordoned, not ready or short of something.
+_TAINT_OF_A_FAULT = re.compile(r"node\.kubernetes\.io/")
 _LABELS_OF_A_GPU = {f"{GPU}.present", PRODUCT_LABEL, "feature.node.kubernetes.io/pci-10de.present"}
 
 
@@ -39,10 +43,25 @@ def check_nodes(cluster: Kubernetes, plan: Plan) -> dict[str, Verdicts]:
     return {"nodes": availability, "gpus": _check_gpus(cluster, items, plan), "mig": _check_mig(items)}
 
 
-def admits(item: Object, plan: Plan) -> bool:
-    """Tell whether a node's labels and taints let the site's pods in."""
+def nodes_for(items: Sequence[Object], plan: Plan) -> list[Node]:
+    """List the nodes that let the site's pods in, and those that would but for a fault."""
     selector = plan.blocks["kubernetes"].get("node_selector", {})
-    return selector.items() <= labels_of(item).items() and not _untolerated_taints(item, plan)
+    needs_gpus = plan.gpus.number != 0 and any(node_of(item).gpus for item in items)
+    nodes = []
+    for item in items:
+        node = node_of(item)
+        faults = sorted(_untolerated_taints(item, plan))
+        if not selector.items() <= labels_of(item).items() or not all(map(_TAINT_OF_A_FAULT.match, faults)):
+            continue
+        why = node.why_unavailable
+        if faults:
+            why = why or f"tainted with {faults[0]}"
+        if needs_gpus and not node.gpus:
+            if not _LABELS_OF_A_GPU.intersection(labels_of(item)):
+                continue
+            why = why or "it advertises no GPU"
+        nodes.append(node._replace(why_unavailable=why))
+    return nodes
 
 
 def _check_gpus(cluster: Kubernetes, items: Sequence[Object], plan: Plan) -> Verdicts:

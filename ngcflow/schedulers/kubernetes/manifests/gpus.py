@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ngcflow.schedulers.kubernetes.fields import Toleration
 from ngcflow.schedulers.kubernetes.kind import kind_of, pod_scheduler_of
-from ngcflow.schedulers.kubernetes.manifests import claims
+from ngcflow.schedulers.kubernetes.manifests import claims, hosts
 from ngcflow.schedulers.kubernetes.manifests.manifest import Object, without_empty
 from ngcflow.schedulers.kubernetes.manifests.scheduling import pool_terms
 from ngcflow.workload.checks import site_has_model
@@ -46,7 +46,7 @@ def limits(plan: Plan) -> Object:
 def placement(plan: Plan, findings: Findings) -> Object:
     """The fields of a pod's spec that let it onto the right nodes."""
     selector = dict(plan.scheduler_settings.get("node_selector", {}))
-    expressions = []
+    expressions = hosts.expressions(plan, findings)
     products = _product_labels(plan, findings)
     if products:
         expressions.append({"key": f"{GPU}.product", "operator": "In", "values": products})

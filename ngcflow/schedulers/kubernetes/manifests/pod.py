@@ -11,6 +11,7 @@ from ngcflow.schedulers.kubernetes.manifests import (
     fabric,
     gpus,
     group,
+    hosts,
     quoting,
     resources,
     scheduling,
@@ -52,6 +53,7 @@ def pod_spec(
     placement = gpus.placement(plan, builder.findings)
     if is_node:
         affinity = placement.get("affinity", {}) | claims.affinity(plan, builder.selector)
+        affinity |= hosts.anti_affinity(plan, builder.selector)
         placement |= without_empty(affinity=affinity, resourceClaims=claims.of_a_pod(plan))
     return spec | without_empty(
         shareProcessNamespace=Commented(True, "as PID 1, the program would ignore SIGTERM"),

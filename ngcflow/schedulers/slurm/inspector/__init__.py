@@ -56,8 +56,8 @@ class SlurmInspector(BatchInspector):
     def names_its_nodes(self, plan: Plan) -> bool:
         return any(_NODE_LIST_OPTION.search(option) for option in plan.blocks["slurm"].get("options", ()))
 
-    def hold_to_node(self, cluster: Slurm, plan: Plan, node: str) -> Override:
-        return Override("slurm.options", [f"--nodelist={node}"], "--nodes")
+    def hold_to_nodes(self, cluster: Slurm, plan: Plan, nodes: Sequence[str]) -> Override:
+        return Override("slurm.options", [f"--nodelist={','.join(nodes)}"], "--nodes")
 
     def setup_to_read_node(self, plan: Plan, shell_text: str) -> list[str]:
         entries = super().setup_to_read_node(plan, shell_text)

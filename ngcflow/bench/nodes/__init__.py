@@ -1,0 +1,1 @@
+"""Which node is slow: a benchmark on each node, or on pairs of them."""
