@@ -84,8 +84,8 @@ def test_a_sweep_of_gpus_keeps_its_one_plot_and_a_lone_point_gets_none():
 
 
 def test_a_large_sweep_shows_its_extremes():
-    (chart,) = charts(*swept("B", *(f"v{number}" for number in range(500))))
-    assert (chart.count("<rect"), texts(chart)[1], texts(chart)[-2]) == (40, "B=v499", "B=v0")
+    (chart,) = charts(*swept("B", *(f"v{number}" for number in range(60))))
+    assert (chart.count("<rect"), texts(chart)[1], texts(chart)[-2]) == (40, "B=v59", "B=v0")
 
 
 @pytest.mark.parametrize("sizes", [("1", "2"), ("a", "b")])

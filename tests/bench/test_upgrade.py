@@ -182,6 +182,13 @@ def test_a_tag_that_moves_meanwhile_is_written_with_the_digest_that_was_measured
     assert (upgrade("--write").exit_code, image_in_file()) == (0, f"{NOW}@{measured}")
 
 
+def test_a_tag_that_was_built_again_can_be_tried(jobs):
+    write("w.yaml", f"image: {WAS}@{jobs.digest('23.10-py3')}\n")
+    assert outcome("--to", "23.10-py3")["verdict"] == "newest"
+    digest = jobs.registry.add("team/app", "23.10-py3", {**OLD, "PUSHED": "again"})
+    assert (upgrade("--to", "23.10-py3", "--write").exit_code, image_in_file()) == (0, f"{WAS}@{digest}")
+
+
 def test_another_repository_can_be_named(jobs):
     jobs.registry.add("team/other", "1", NEW)
     found = ngcflow.upgrade_image("w.yaml", SITE, to="nvcr.io/team/other:1", write=True)

@@ -15,8 +15,18 @@ from ngcflow.jobs.images.check import hardware_for
 from ngcflow.jobs.listener import Listener
 from ngcflow.pinning.ranges import limit_of
 from ngcflow.pinning.rewrite.newer_tags import NewestImage, TagOrder
+from ngcflow.workload.findings import Findings
+from ngcflow.workload.overrides import Override
 from ngcflow.workload.paths import JobPath
 from ngcflow.workload.plan import Plan
+from ngcflow.workload.workload import read_workload
+
+
+def image_named(text: str) -> ImageRef | JobPath:
+    findings = Findings()
+    workload = read_workload(None, [Override("image", text, "--to")], findings)
+    findings.raise_errors()
+    return workload.image
 
 
 def newest_image(

@@ -13,7 +13,7 @@ from ngcflow.bench.runner import PlannedPoint, SweepListener, SweepRunner
 from ngcflow.bench.storage import ResultWriter
 from ngcflow.bench.sweep import Variant
 from ngcflow.bench.upgrade import rounds
-from ngcflow.bench.upgrade.candidate import newest_image
+from ngcflow.bench.upgrade.candidate import image_named, newest_image
 from ngcflow.bench.upgrade.results import Upgrade, UpgradeOptions
 from ngcflow.bench.upgrade.sequential import compare_images, rounds_of
 from ngcflow.errors import InputError, NgcflowError, Problem, ServiceError, fault, short_digests
@@ -29,7 +29,6 @@ from ngcflow.jobs.submission import plan_request
 from ngcflow.workload.hardware import site_of
 from ngcflow.workload.packages import requirements_of
 from ngcflow.workload.paths import JobPath
-from ngcflow.workload.sweeps import with_settings
 from ngcflow.workload.workload import Workload
 
 
@@ -73,10 +72,7 @@ class ImageTrial:
         if not plans[0].has_container:
             raise fault("on this target no image is run.", "Choose another --target.")
         if candidate:
-            new_image = with_settings(self._workload, {"image": candidate}).image
-            if new_image == image:
-                return Upgrade("newest", str(image), reason="that is the workload's own image")
-            return self._compare(new_image)
+            return self._compare(image_named(candidate))
         newest = newest_image(plans, self._options, self._listener, offline=self._request.offline)
         if newest.image is None:
             return Upgrade("newest", str(image), reason=newest.why_none)
@@ -91,6 +87,8 @@ class ImageTrial:
     def _compare(self, new_image: ImageRef | JobPath) -> Upgrade:
         old = self._side(self._workload.image)
         new = self._side(new_image)
+        if new.fixed == old.fixed:
+            return Upgrade("newest", str(old.named), reason="that is the workload's own image")
         if _has_digest(old.named) and isinstance(new_image, ImageRef) and not new.digest:
             message = f"the workload pins a digest, and no registry has told that of {new_image}."
             raise ServiceError(Problem(message, "Give it:  --to TAG@sha256:…"))

@@ -8,6 +8,7 @@ from dataclasses import replace
 from ngcflow.bench import sweep
 from ngcflow.bench.measuring import require_threshold
 from ngcflow.bench.sweeping import require_at_once
+from ngcflow.bench.upgrade.candidate import image_named
 from ngcflow.bench.upgrade.results import Upgrade, UpgradeOptions
 from ngcflow.bench.upgrade.workload_file import WorkloadFile
 from ngcflow.errors import InputError, Problem, fault
@@ -17,13 +18,10 @@ from ngcflow.jobs.listener import Listener
 from ngcflow.jobs.request import Request
 from ngcflow.pinning.policy import load_policy
 from ngcflow.pinning.ranges import limit_of
-from ngcflow.workload.findings import Findings
 from ngcflow.workload.hardware import site_of
-from ngcflow.workload.overrides import Override
-from ngcflow.workload.paths import JobPath
 from ngcflow.workload.plan import slug
 from ngcflow.workload.sweeps import full_value
-from ngcflow.workload.workload import Workload, read_workload
+from ngcflow.workload.workload import Workload
 
 
 class UpgradeRequest:
@@ -82,7 +80,7 @@ class UpgradeRequest:
             raise fault("--write changes a workload's file, and this image comes from none.", remedy)
         images = [workload.image]
         if candidate:
-            images.append(_image_named(candidate))
+            images.append(image_named(candidate))
         if not all(isinstance(image, ImageRef) for image in images):
             raise fault("--write moves a tag or a digest, and not an image file.", "Leave out --write.")
         self._file.require_writable()
@@ -138,12 +136,5 @@ def _candidate(to: str | None, workload: Workload) -> str | None:
     if isinstance(workload.image, ImageRef) and to.removeprefix("@").startswith("sha256:"):
         to = f"{workload.image.name}@{to.removeprefix('@')}"
     to = full_value("image", to, workload)
-    _image_named(to)
+    image_named(to)
     return to
-
-
-def _image_named(text: str) -> ImageRef | JobPath:
-    findings = Findings()
-    workload = read_workload(None, [Override("image", text, "--to")], findings)
-    findings.raise_errors()
-    return workload.image
