@@ -52,13 +52,15 @@ def test_the_api_server_accepts_it(workload):
 def test_small_code_travels_in_a_config_map(bench):
     code = bench.mkdir("code")
     files = {
-        "run.sh": b"#!/bin/bash\ncp -rL ./* /seen/copy/\n",
+        "run.sh": b"#!/bin/bash\ncp -rL ./* .[!.]* /seen/copy/\n",
         "pkg/deep/é x.py": b"  indented\r\n\ttabs \n\n\n",
         "pkg/__init__.py": b"",
         "weights.bin": bytes(range(256)),
         "y": b"$(HOME) $$\n---\nyes\n",
+        ".gitignore": b"*.log\n",
+        ".settings/..odd": b"lr: 0.1\n",
     }
-    left_out = {".env": b"TOKEN=1", ".gitignore": b"*.log\n", "pkg/big.log": b"x"}
+    left_out = {".env": b"TOKEN=1", "pkg/big.log": b"x"}
     for name, content in (files | left_out).items():
         (code / name).parent.mkdir(parents=True, exist_ok=True)
         (code / name).write_bytes(content)

@@ -65,7 +65,7 @@ def packed(folder):
     return [item["path"] for item in pod_of(code=folder)["volumes"][1]["configMap"].get("items", [])]
 
 
-def test_code_leaves_out_hidden_and_ignored_files_and_links_that_lead_away():
+def test_code_leaves_out_ignored_files_and_links_that_lead_away():
     write("repo/.git/info/exclude", "local.py\n")
     write("repo/.gitignore", "*.log\n/src/data/\n")
     write("repo/src/pkg/.gitignore", "!keep.log\n")
@@ -82,20 +82,53 @@ def test_code_leaves_out_hidden_and_ignored_files_and_links_that_lead_away():
         write(f"repo/src/{name}", "x")
     for name, to in (("same.py", "a.py"), ("key", "../key"), ("env", ".env"), ("loop", ".")):
         os.symlink(to, f"repo/src/{name}")
-    assert packed("repo/src") == ["a.py", "pkg/keep.log", "same.py"]
+    assert packed("repo/src") == ["a.py", "pkg/.gitignore", "pkg/keep.log", "same.py"]
+    assert "them: a.log, data, local.py." in str(render("k8s", code="repo/src").notes)
     assert sum("left out" in note.message for note in render("k8s", code="repo/src").notes) == 3
 
 
-def test_hidden_files_travel_only_if_programs_need_them_and_they_hold_no_secret():
-    needed = [".hydra/config.yaml", ".python-version", "runs/.gitkeep"]
-    for name in (*needed, ".env", ".aws/credentials", ".hydra/.netrc", ".git/config", ".gitignore"):
+def test_hidden_files_travel_like_any_other():
+    names = [".env.example", ".github/ci.yml", ".hydra/config.yaml", ".my-settings", ".tokenizer/vocab"]
+    for name in names:
         write(f"src/{name}", "lr: 0.1\n")
-    write("src/.hydra/overrides.yaml", "- db.password=correct-horse\n")
-    write("src/.hydra/db.yaml", "db:\n  password: correct-horse\n")
-    assert packed("src") == needed
-    notes = str(render("k8s", code="src").notes)
-    assert "stay behind: .aws, .env, .hydra/.netrc." in notes
-    assert ".hydra/db.yaml is left out" in notes
+    write("src/.tool-versions", "python 3.12.1\n")
+    assert packed("src") == [*names, ".tool-versions"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        *(
+            (name, b"x")
+            for name in (".env", ".env.prod", "a/.netrc", ".aws/credentials", ".ssh/id", ".npmrc")
+        ),
+        *((name, b"x") for name in (".hf_token", ".api-key", ".bash_history", ".config/gh", ".a.yaml.swp")),
+        (".hydra/overrides.yaml", b"- db.password=correct-horse\n"),
+        (".ci/push.sh", b"docker login -u me -p correct-horse\n"),
+        (".env.example", b"DB_PASSWORD=correct-horse\n"),
+        ("prod.env", b"DB_PASSWORD=correct-horse\n"),
+        (".settings", "DB_PASSWORD=correct-horse\r\n".encode("utf-16")),
+        (".tracking", b"0123456789abcdef" * 2 + b"\n"),
+    ],
+)
+def test_what_looks_like_credentials_stays_behind_and_is_named(name, content):
+    write("src/a.py", "x")
+    write(f"src/{name}", "").write_bytes(content)
+    os.symlink(name, "src/link")
+    assert packed("src") == ["a.py"]
+    assert name.partition("/")[0] in str(render("k8s", code="src").notes)
+
+
+def test_a_name_that_a_config_map_cannot_have_travels_in_an_archive():
+    write("src/..notes", "x")
+    assert "projected" in pod_of(code="src")["volumes"][1]
+
+
+def test_what_a_snapshot_lacks_is_named():
+    for name in ("src/a.py", "src/.venv/bin/python", "src/data/set", "snapshot/a.py"):
+        write(name, "x")
+    frozen = {"code": os.path.abspath("src"), "snapshot": os.path.abspath("snapshot")}
+    assert "owns them: .venv, data." in str(render("k8s", code="src", frozen=frozen).notes)
 
 
 def test_a_patch_changes_the_init_container_that_it_names():

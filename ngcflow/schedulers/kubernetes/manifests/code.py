@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
-import re
 import shlex
 import stat
 from collections import Counter
-from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from ngcflow.errors import printable
 from ngcflow.gitignore import IgnoreRules
-from ngcflow.redaction import PRIVATE_KEY, SHAPE, SHAPE_ANYWHERE, is_secret_name, possible_secrets
+from ngcflow.schedulers.kubernetes.manifests import credentials
 from ngcflow.workload.findings import Findings
 from ngcflow.workload.units import MIB
 
@@ -24,21 +22,11 @@ STORAGE_REMEDY = (
 # Before compression. It is all held in memory.
 _MAX_BYTES = 256 * MIB
 _MAX_FILES = 50_000
-_PROGRAMS = (".py", ".sh", ".bash", ".ipynb", ".r", ".jl", ".lua", ".js", ".c", ".cpp", ".cu")
-_KEY_STORES = (".p12", ".pfx", ".jks", ".keytab", ".ppk")
-# Most hidden files hold the state or the logins of some tool. These are the ones that programs look for.
-_HIDDEN_BUT_NEEDED = frozenset(
-    """
-    .python-version .python-versions .tool-versions .nvmrc .node-version .Rprofile
-    .project-root .here .root .gitkeep .keep .hydra .coveragerc
-    .metadata .zarray .zattrs .zgroup .zmetadata
-    """.split()
-)
-# No job misses these, so they get no note.
-_OF_OTHER_TOOLS = (".git", ".ngcflow", ".venv", ".vscode", ".idea", ".DS_Store", ".ipynb_checkpoints")
-_KEY_IN_A_FILE = rf"(?m)^{PRIVATE_KEY}\r?$|client-key-data: \w"
-# The digests of contents that have been searched. The search is slow, and a launch renders several times.
-_WITHOUT_KEYS: set[bytes] = set()
+_MAX_NAMED = 10
+# No other target's job gets these either.
+_NEVER_CODE = ("__pycache__", ".ngcflow")
+# They are large, and of no use in a pod. A repository's settings may also hold a login.
+_OF_TOOLS = (".git", ".hg", ".svn", ".venv", ".tox", ".nox", ".pixi", ".conda", ".idea", ".vscode")
 
 
 class CodeFile(NamedTuple):
@@ -58,9 +46,11 @@ def read_code(folder: str, findings: Findings, *, snapshot: str | None = None) -
         rules = IgnoreRules()
         if not snapshot:
             rules = IgnoreRules.above(root)
-        paths = _without_hidden(list(_walk(root, rules)), root, findings)
-        modes_are_chosen = _modes_are_chosen(paths)
-        for path in paths:
+        listing = _Listing(root, os.path.realpath(folder))
+        listing.add_folder("", rules)
+        _note_left_out(listing, findings)
+        modes_are_chosen = _modes_are_chosen(listing.paths)
+        for path in listing.paths:
             name = os.path.relpath(path, root)
             if not _is_plain_file(path, root) or not name.isprintable():
                 findings.note("code", f"code: {name} is left out, as it is not a plain file of this folder.")
@@ -70,12 +60,13 @@ def read_code(folder: str, findings: Findings, *, snapshot: str | None = None) -
                 mode = status.st_mode
                 content = file.read() if status.st_size <= room else b""
             code = CodeFile(name, content, bool(mode & stat.S_IXUSR))
-            if _is_private(mode) and (modes_are_chosen or _is_named_as_secret(code)):
-                message = f"code: {name} is left out, as only you may read it, and others read a ConfigMap."
+            if _is_private(mode) and (modes_are_chosen or credentials.is_named_as_secret(name, content)):
+                message = f"code: {name} is left out, as only you may read it. Others can read a ConfigMap."
                 original = shlex.quote(os.path.join(os.path.realpath(folder), name))
                 findings.note("code", message, f"If it is no secret:  chmod go+r {original}")
                 continue
-            if _holds_key(code):
+            # A link has the content of its target, so it is judged by that name too.
+            if any(credentials.holds_key(known_as, content) for known_as in {name, _target_of(path, root)}):
                 _report_key(code, findings)
                 continue
             files.append(code)
@@ -103,28 +94,6 @@ def too_big(files: list[CodeFile], excess: str) -> tuple[str, str]:
     return f"code is too big to travel in a manifest: {excess}.", f"{remedy}\n{STORAGE_REMEDY}"
 
 
-def _stays_hidden(name: str) -> bool:
-    return name.startswith(".") and name not in _HIDDEN_BUT_NEEDED
-
-
-def _without_hidden(paths: list[str], root: str, findings: Findings) -> list[str]:
-    kept = []
-    missed = []
-    for path in paths:
-        name = os.path.basename(path)
-        if not _stays_hidden(name):
-            kept.append(path)
-        elif not name.startswith(_OF_OTHER_TOOLS):
-            missed.append(printable(os.path.relpath(path, root)))
-    if missed:
-        names = ", ".join(missed[:5])
-        if len(missed) > 5:
-            names += f" and {len(missed) - 5} more"
-        remedy = "If the job needs one, give it a name without the dot, or its values under env and secrets."
-        findings.note("code", f"code: hidden files may hold secrets, so these stay behind: {names}.", remedy)
-    return kept
-
-
 def _is_private(mode: int) -> bool:
     return not mode & (stat.S_IRGRP | stat.S_IROTH)
 
@@ -138,72 +107,77 @@ def _modes_are_chosen(paths: list[str]) -> bool:
     return any(os.path.isfile(path) and not _is_private(os.stat(path).st_mode) for path in paths)
 
 
-def _is_program(code: CodeFile) -> bool:
-    return code.path.lower().endswith(_PROGRAMS) or code.content.startswith(b"#!")
-
-
-def _is_named_as_secret(code: CodeFile) -> bool:
-    name = os.path.basename(code.path).upper()
-    stem = name.partition(".")[0].removesuffix("S")
-    is_named = stem in ("KUBECONFIG", "NETRC") or is_secret_name(stem) or name.endswith(".KEY")
-    return is_named and not _is_program(code)
-
-
-def _holds_key(code: CodeFile) -> bool:
-    if code.path.lower().endswith(_KEY_STORES):
-        return True
-    # Hydra, for one, notes a run's settings there, with any password among them.
-    if "/." in f"/{code.path}" and possible_secrets(code.content.decode(errors="replace")):
-        return True
-    digest = hashlib.sha256(code.content).digest()
-    if digest in _WITHOUT_KEYS:
-        return False
-    # A key is ASCII, and may be inside a binary file, whose first bytes tell nothing of an encoding.
-    text = code.content.decode(errors="replace")
-    if re.search(_KEY_IN_A_FILE, text):
-        return True
-    if re.search(SHAPE_ANYWHERE, text) and any(map(_is_real_token, re.finditer(SHAPE, text))):
-        return True
-    _WITHOUT_KEYS.add(digest)
-    return False
-
-
-def _is_real_token(match: re.Match[str]) -> bool:
-    """False for a placeholder such as nvapi-your-key-here, and for a variable such as hf_gpt2config."""
-    key = match[0]
-    if len(key) < 30 and match.lastgroup not in ("AWS_ACCESS_KEY_ID", "GITLAB_TOKEN"):
-        return False
-    if len(set(key)) < 10 or re.search(r"(?i)example|your|xxxxx", key):
-        return False
-    has_digit = re.search(r"\d", key)
-    has_two_capitals = re.search(r"[A-Z][a-z]*[A-Z]", key)
-    return bool(has_digit or has_two_capitals)
-
-
 def _report_key(code: CodeFile, findings: Findings) -> None:
     """Leaving out a program is an error: the job would fail without it, and only after the queue."""
     remedy = "Give the key by name under secrets, and read it from that variable."
-    if _is_program(code):
+    if credentials.is_program(code.path, code.content) and not credentials.is_hidden(code.path):
         message = f"code: {code.path} holds a key or a token, and others can read a ConfigMap."
         findings.error("code", message, f"{remedy} If the job does not need the file, list it in .gitignore.")
     else:
-        findings.note("code", f"code: {code.path} is left out, as it holds a key or a token.", remedy)
+        findings.note("code", f"code: {code.path} is left out, as it seems to hold a secret.", remedy)
+
+
+def _target_of(path: str, root: str) -> str:
+    return os.path.relpath(os.path.realpath(path), root)
 
 
 def _is_plain_file(path: str, root: str) -> bool:
-    """A link may lead to a data set or a key, so only one to a file that travels too is followed."""
-    inside = os.path.relpath(os.path.realpath(path), root)
-    return os.path.isfile(path) and not any(map(_stays_hidden, inside.split(os.sep)))
+    """A link may lead to a data set or a key, so only one to a file that could travel is followed."""
+    for name in _target_of(path, root).split(os.sep):
+        if name in ("..", *_NEVER_CODE, *_OF_TOOLS) or credentials.is_known_store(name):
+            return False
+    return os.path.isfile(path)
 
 
-def _walk(folder: str, rules: IgnoreRules) -> Iterator[str]:
-    """A folder that stays hidden is given itself, in place of its files."""
-    rules = rules.entering(folder)
-    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        is_folder = entry.is_dir(follow_symlinks=False)
-        if entry.name == "__pycache__" or rules.ignore(entry.path, is_folder):
-            continue
-        if is_folder and not _stays_hidden(entry.name):
-            yield from _walk(entry.path, rules)
-        else:
-            yield entry.path
+class _Listing:
+    """Sorts what is under `root`, which is the folder `source` or a snapshot of it."""
+
+    def __init__(self, root: str, source: str) -> None:
+        self._root = root
+        self._source = source
+        self.paths: list[str] = []
+        self.ignored: list[str] = []
+        self.credentials: list[str] = []
+
+    def add_folder(self, inside: str, rules: IgnoreRules) -> None:
+        folder = os.path.normpath(os.path.join(self._root, inside))
+        rules = rules.entering(folder)
+        entries = {entry.name: entry for entry in os.scandir(folder)}
+        names = set(entries)
+        if self._source != self._root:
+            # A snapshot lacks what git ignores, and may outlast its source.
+            with suppress(OSError):
+                names.update(os.listdir(os.path.join(self._source, inside)))
+
+        for name in sorted(names.difference(_NEVER_CODE)):
+            entry = entries.get(name)
+            path = os.path.join(inside, name)
+            is_folder = entry is not None and entry.is_dir(follow_symlinks=False)
+            if credentials.is_known_store(name):
+                self.credentials.append(path)
+            elif entry is None or name in _OF_TOOLS or rules.ignore(entry.path, is_folder):
+                self.ignored.append(path)
+            elif is_folder:
+                self.add_folder(path, rules)
+            else:
+                self.paths.append(entry.path)
+
+
+def _note_left_out(listing: _Listing, findings: Findings) -> None:
+    if listing.ignored:
+        names = _first_of(listing.ignored)
+        findings.note("code", f"code: these stay behind, as git ignores them or a tool owns them: {names}.")
+    if listing.credentials:
+        names = _first_of(listing.credentials)
+        message = (
+            f"code: these look like credentials, and stay behind, as others can read a ConfigMap: {names}."
+        )
+        remedy = "If the job needs one, give its values under env and secrets. If it is no secret, rename it."
+        findings.note("code", message, remedy)
+
+
+def _first_of(paths: list[str]) -> str:
+    names = ", ".join(map(printable, paths[:_MAX_NAMED]))
+    if len(paths) > _MAX_NAMED:
+        names += f" and {len(paths) - _MAX_NAMED} more"
+    return names

@@ -35,6 +35,9 @@ class PackedCode(NamedTuple):
 
 
 def holds(files: list[CodeFile]) -> bool:
+    # Kubernetes keeps these paths for itself.
+    if any(file.path.startswith("..") for file in files):
+        return False
     return len(files) <= _MAX_FILES and sum(len(file.content) for file in files) <= _MAX_BYTES
 
 

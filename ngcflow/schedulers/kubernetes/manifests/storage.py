@@ -93,14 +93,14 @@ class Storage:
         self.config_maps = packed.config_maps
         self.needs_server_side = packed.needs_server_side
         remedy = _SERVER_SIDE if packed.needs_server_side else ""
-        carried = "code travels in the manifest, without ignored files and most hidden ones"
+        carried = "no volume holds code, so it travels in the manifest"
         # Knative allows an init container only if a flag is on.
         if kind_of(self._plan) == "knative" and config_map.holds(files):
             self._findings.note("code", f"{carried}, and /code is read-only.", remedy)
             self._mount(mount, "code", _VolumePath(packed.volume, packed.inside))
             return
 
-        self._findings.note("code", f"{carried}. What a pod writes to /code ends with it.", remedy)
+        self._findings.note("code", f"{carried}. What a pod writes to /code is lost when it ends.", remedy)
         source = {"name": self._volume("packed-code", packed.volume), "mountPath": config_map.PACKED}
         source |= without_empty(subPath=packed.inside, readOnly=True)
         self._mount(mount, "code", _VolumePath({"emptyDir": {}}))
