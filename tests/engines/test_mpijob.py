@@ -4,6 +4,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -74,31 +75,49 @@ def test_ranks_start_on_a_worker_whose_image_has_no_sshd(bench):
 
 @thorough
 @on("k8s")
-def test_only_workers_that_miss_another_give_up(bench):
-    """Of three jobs, one has both of its workers, one lacks a worker, and one's names do not resolve."""
+def test_only_workers_that_miss_another_pod_give_up(bench):
     labels = {"test": bench.name}
-    shapes = {f"{bench.name}-whole": 2, f"{bench.name}-half": 1, f"{bench.name}-nameless": 1}
+    shapes = {
+        "whole": ["worker-0", "worker-1", "launcher"],
+        "half": ["worker-0"],
+        "unled": ["worker-0", "worker-1"],
+        "nameless": ["worker-0"],
+    }
     key = {"name": "key", "secret": {"secretName": bench.name}}
+    # The lab's images have no getent.
+    libraries = f"/lib/{sysconfig.get_config_var('MULTIARCH')}"
+    fields = {
+        "image": f"{REGISTRY}/python:1",
+        "command": "true",
+        "mounts": ["/usr/bin/getent:/usr/bin/getent:ro", f"{libraries}:{libraries}:ro"],
+        "kubernetes": {"start_timeout": "40s", "host_paths": True},
+    }
     items = [made("Secret", bench.name, labels=labels, stringData={"id_rsa": "the job's key"})]
-    for name, count in shapes.items():
-        fields = {"image": f"{REGISTRY}/python:1", "command": "true", "kubernetes": {"start_timeout": "30s"}}
+    for shape, roles in shapes.items():
+        name = f"{bench.name}-{shape}"
         spec = templates_of(name=name, nodes=2, **fields)[1]["spec"]
         spec["volumes"].append(key)
         spec["containers"][0]["volumeMounts"].append({"name": "key", "mountPath": "/root/.ssh"})
-        if "nameless" not in name:
+        if shape != "nameless":
             items.append(made("Service", name, labels=labels, spec={"clusterIP": "None", "selector": labels}))
-        for host in (f"{name}-worker-{number}" for number in range(count)):
-            own = {"restartPolicy": "Never", "hostname": host, "subdomain": name}
-            items.append(made("Pod", host, labels=labels, spec=spec | own))
+        for role in roles:
+            own = {"restartPolicy": "Never", "hostname": f"{name}-{role}", "subdomain": name}
+            items.append(made("Pod", f"{name}-{role}", labels=labels, spec=spec | own))
     create(*items)
 
-    def status(name):
-        return get("pod", f"{bench.name}-{name}-worker-0")["status"]
+    def status(shape):
+        return get("pod", f"{bench.name}-{shape}-worker-0")["status"]
+
+    def last_words(shape):
+        until(lambda: status(shape)["phase"] == "Failed", "the worker's end")
+        return status(shape)["containerStatuses"][0]["state"]["terminated"]["message"]
 
     try:
-        until(lambda: status("half")["phase"] == "Failed", "the lone worker's end")
-        assert "did not all start" in status("half")["containerStatuses"][0]["state"]["terminated"]["message"]
+        assert "workers did not all start" in last_words("half")
+        assert "launcher did not start" in last_words("unled")
         assert (status("whole")["phase"], status("nameless")["phase"]) == ("Running", "Running")
+        kubectl("delete", "pod", f"{bench.name}-whole-launcher")
+        assert "launcher did not start" in last_words("whole")
     finally:
         kubectl("delete", "pods,secrets,services", f"--selector=test={bench.name}", "--wait=false")
 

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 POD_SCHEDULERS = ("runai", "kai")
 # The kinds whose pods a Job starts.
 JOB_KINDS = ("job", "trainjob")
+# The labels by which Kubeflow's operators tell a job's pods apart.
+TYPE_LABEL = "training.kubeflow.org/replica-type"
+INDEX_LABEL = "training.kubeflow.org/replica-index"
 
 
 def pod_scheduler_of(plan: Plan) -> str | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ngcflow.jobs.record import Record
 from ngcflow.jobs.refusals import no_answer
+from ngcflow.schedulers.kubernetes.kind import INDEX_LABEL, TYPE_LABEL
 from ngcflow.schedulers.kubernetes.kubectl import Object, ask, items_of
 
 INSTANCE = "app.kubernetes.io/instance"
@@ -41,8 +42,8 @@ def index_of(pod: Object) -> int | None:
     """Its number in an array, or among the nodes. A master is node 0."""
     labels = pod["metadata"].get("labels", {})
     index = pod["metadata"].get("annotations", {}).get("batch.kubernetes.io/job-completion-index")
-    if index is None and "training.kubeflow.org/replica-type" in labels:
-        index = labels.get("training.kubeflow.org/replica-index")
+    if index is None and TYPE_LABEL in labels:
+        index = labels.get(INDEX_LABEL)
         for variable in pod["spec"]["containers"][0].get("env", []):
             if variable["name"] == "PET_NODE_RANK" and "value" in variable:
                 index = variable["value"]

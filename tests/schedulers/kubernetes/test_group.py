@@ -9,12 +9,13 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.helpers import needs_bash, objects, render
 
 pytestmark = needs_bash
 UNTIL_STOPPED = "trap 'touch saved$RANK; exit 0' TERM; touch up$RANK; while :; do sleep 0.1; done"
-TOOLS = "bash sh cat sleep touch grep sed true".split()
+TOOLS = "bash sh cat sleep touch grep sed true date rm".split()
 
 
 class Pods:
@@ -29,17 +30,33 @@ class Pods:
         # The name chooses the ports, which other tests may be using.
         name = f"test-{os.getpid()}"
         pod = objects(name=name, **{"nodes": 3, **fields})["Job"]["spec"]["template"]["spec"]
+        for rank in map(str, ranks):
+            self._start(pod, f"{name}-$next.{name}", JOB_COMPLETION_INDEX=rank, RANK=rank)
+        return self.running
+
+    def start_replicas(self, ranks, **fields):
+        """Those of a PyTorchJob, with the labels that its Services select."""
+        name = f"test-{os.getpid()}"
+        *services, job = yaml.safe_load_all(render("pytorchjob", name=name, nodes=3, **fields).text)
+        pod = job["spec"]["pytorchReplicaSpecs"]["Worker"]["template"]["spec"]
+        selectors = {service["metadata"]["name"]: service["spec"]["selector"] for service in services}
+        for rank in map(str, ranks):
+            labels = selectors[f"{name}-peer-{rank}"]
+            variables = {"RANK": rank, "PET_NODE_RANK": rank}
+            if "initContainers" in pod:
+                del variables["PET_NODE_RANK"]
+                for item in pod["initContainers"][0]["env"]:
+                    variables[item["name"]] = labels[item["valueFrom"]["fieldRef"]["fieldPath"].split("'")[1]]
+            self._start(pod, f"{name}-peer-$next", **variables)
+
+    def _start(self, pod, next_host, **variables):
         container = pod.get("initContainers", pod["containers"])[0]
         argv = []
         for word in container.get("command") or container["args"]:
-            word = word.replace("$$", "$").replace(f"{name}-$next.{name}", "127.0.0.1")
+            word = word.replace("$$", "$").replace(next_host, "127.0.0.1").replace("/dev/shm/", "shm$RANK-")
             argv.append(word.replace("/dev/termination-log", "message$RANK"))
-        for rank in map(str, ranks):
-            variables = {"PATH": os.path.abspath("bin"), "JOB_COMPLETION_INDEX": rank, "RANK": rank}
-            self.running.append(
-                subprocess.Popen(argv, env=variables | self.variables, start_new_session=True)
-            )
-        return self.running
+        variables |= {"PATH": os.path.abspath("bin"), **self.variables}
+        self.running.append(subprocess.Popen(argv, env=variables, start_new_session=True))
 
     def codes(self):
         """A container's other processes end with its first."""
@@ -108,6 +125,22 @@ def test_a_pod_gives_up_on_one_that_never_comes(pods):
     pods.start([0], kubernetes={"start_timeout": "1s"})
     assert pods.codes() == [125]
     assert "did not all start and meet within kubernetes.start_timeout" in Path("message0").read_text()
+
+
+@pytest.mark.parametrize("fields", [{}, {"kubernetes": {"master": False}}, {"retries": 1}])
+def test_the_pods_of_a_pytorchjob_meet(pods, fields):
+    pods.start_replicas(range(3), command="true", **fields)
+    assert pods.codes() == [0, 0, 0]
+    assert not list(Path().glob("shm*"))
+
+
+def test_a_pytorchjob_gives_up_on_a_missing_master(pods):
+    pods.start_replicas([1], command="true", kubernetes={"start_timeout": "1s"})
+    assert pods.codes() == [125]
+
+
+def test_a_pytorchjob_that_is_started_as_a_gang_does_not_wait():
+    assert "take_message" not in render("runai", nodes=2, kubernetes={"project": "a"}).text
 
 
 def test_all_pods_save_when_one_is_evicted_even_one_that_had_finished(pods):

@@ -207,7 +207,12 @@ def _peer_waiter(plan: Plan) -> Object | None:
     command = group.waiter(plan)
     if not command:
         return None
-    return {
-        "name": Commented(group.INIT_CONTAINER, "a job with only some of its pods must not keep their GPUs"),
-        "command": [quoting.literal(word) for word in command],
-    }
+    variables = [
+        {"name": name, "valueFrom": from_field(f"metadata.labels['{label}']")}
+        for name, label in group.waiter_labels(plan).items()
+    ]
+    return without_empty(
+        name=Commented(group.INIT_CONTAINER, "a job with only some of its pods must not keep their GPUs"),
+        command=[quoting.literal(word) for word in command],
+        env=variables,
+    )

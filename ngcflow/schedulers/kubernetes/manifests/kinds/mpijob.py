@@ -92,12 +92,12 @@ def _script(name: str, **slots: str) -> str:
 
 def _worker_command(builder: ManifestBuilder, workers: int) -> list[str]:
     script = _script("mpi_worker")
-    if workers > 1 and group.is_wanted(builder.plan):
+    if group.is_wanted(builder.plan):
         seconds = group.start_timeout(builder.plan)
         waiting = _TEMPLATES.text(
             "mpi_give_up",
             workers=workers,
-            host=f"{builder.name}-worker-$number.{builder.name}",
+            name=builder.name,
             port=_PORT,
             seconds=seconds,
             timeout=format_duration(seconds),

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from ngcflow.render.environment import TORCH_PORT, Rendezvous, is_users
-from ngcflow.schedulers.kubernetes.manifests import commands
+from ngcflow.schedulers.kubernetes.kind import INDEX_LABEL, TYPE_LABEL
+from ngcflow.schedulers.kubernetes.manifests import commands, group
 from ngcflow.schedulers.kubernetes.manifests.builder import ManifestBuilder
 from ngcflow.schedulers.kubernetes.manifests.kinds import training
 from ngcflow.schedulers.kubernetes.manifests.manifest import Commented, Object
@@ -46,7 +47,25 @@ def build(builder: ManifestBuilder) -> list[Object]:
         "runPolicy": _run_policy(plan),
         "pytorchReplicaSpecs": _replica_specs(builder, template),
     }
-    return [patch.main(builder.main("kubeflow.org/v1", "PyTorchJob", spec))]
+    return [*_peer_services(builder), patch.main(builder.main("kubeflow.org/v1", "PyTorchJob", spec))]
+
+
+def _peer_services(builder: ManifestBuilder) -> list[Object]:
+    """A name for each pod, by which they meet. The operator's own names resolve only once a pod is ready."""
+    plan = builder.plan
+    if not group.waiter(plan) and not group.restarts_together(plan):
+        return []
+    replicas = [("worker", index) for index in range(plan.workload.nodes)]
+    if builder.settings.get("master", True):
+        replicas = [("master", 0), *replicas[:-1]]
+    services = []
+    for rank, (role, index) in enumerate(replicas):
+        labels = {TYPE_LABEL: role, INDEX_LABEL: str(index)}
+        spec = {"clusterIP": "None", "publishNotReadyAddresses": True, "selector": builder.selector | labels}
+        service = builder.make("v1", "Service", spec)
+        service["metadata"]["name"] = group.pod_host(plan, str(rank))
+        services.append(service)
+    return services
 
 
 def _processes_per_node(plan: Plan) -> str:
@@ -87,6 +106,7 @@ def _check(builder: ManifestBuilder, set_by_operator: list[str]) -> None:
     if plan.workload.mpi and plan.workload.nodes > 1:
         message = "a PyTorchJob cannot start MPI ranks on several nodes."
         findings.error("mpi", message, "Use the target mpijob.")
+    _note_endless_wait(builder)
     for name in set_by_operator:
         # The user's values for these two reach the operator through the spec.
         if not is_users(plan, name) or name in ("MASTER_PORT", "PET_NPROC_PER_NODE"):
@@ -95,6 +115,16 @@ def _check(builder: ManifestBuilder, set_by_operator: list[str]) -> None:
         if name not in _ALWAYS_SET:
             remedy += ", or write kubernetes: {master: false}"
         findings.error(f"env.{name}", f"the training operator would replace {name}.", remedy)
+
+
+def _note_endless_wait(builder: ManifestBuilder) -> None:
+    """The operator's init container waits for the master, and its restarts do not count as retries."""
+    plan = builder.plan
+    has_master = builder.settings.get("master", True)
+    if has_master and plan.workload.retries and not plan.time and group.restarts_together(plan):
+        message = "retries: if the master is never scheduled, the workers keep their GPUs for ever."
+        remedy = "Give the job a time limit, or write kubernetes: {master: false}"
+        builder.findings.note("retries", message, remedy)
 
 
 def _master_port(builder: ManifestBuilder) -> int:

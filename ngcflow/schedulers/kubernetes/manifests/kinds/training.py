@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from ngcflow.schedulers.kubernetes.kind import INDEX_LABEL
 from ngcflow.schedulers.kubernetes.manifests import scheduling
 from ngcflow.schedulers.kubernetes.manifests.builder import ManifestBuilder
 from ngcflow.schedulers.kubernetes.manifests.manifest import Commented, Object
 from ngcflow.schedulers.kubernetes.manifests.pod import from_field
 from ngcflow.workload.plan import Plan
 
-REPLICA_INDEX = from_field("metadata.labels['training.kubeflow.org/replica-index']")
+REPLICA_INDEX = from_field(f"metadata.labels['{INDEX_LABEL}']")
 
 
 def check_array(builder: ManifestBuilder, kind: str) -> None:

@@ -1,5 +1,5 @@
 # The pods form a ring. Each hears the one before it, and passes every message on until it is back at its sender.
-pod_count={{nodes}} pod_rank=$JOB_COMPLETION_INDEX lost={{lost}}
+pod_count={{nodes}} pod_rank={{rank}} lost={{lost}}
 next=$(((pod_rank + 1) % pod_count)) here=0 finished=0 verdict='' sending=0 closed=0
 port_of() { echo $(({{first_port}} + ({{offset}} + $1) % {{ports}})); }
 
