@@ -17,54 +17,69 @@ def judge(demands: Sequence[Demand], quotas: Sequence[Object], ranges: Sequence[
     for quota in quotas:
         in_scope = [demand for demand in demands if _is_in_scope(demand, quota["spec"])]
         for key, limit in amounts(quota["spec"].get("hard")).items():
-            verdict = _judge_limit(in_scope, quota, key, limit, ranges)
+            verdict = _judge_omission(in_scope, quota, key, ranges) or _judge_limit(
+                in_scope, quota, key, limit
+            )
             if verdict:
                 yield verdict
 
 
-def _judge_limit(
-    demands: Sequence[Demand], quota: Object, key: str, limit: Fraction, ranges: Sequence[Object]
+def _judge_omission(
+    demands: Sequence[Demand], quota: Object, key: str, ranges: Sequence[Object]
 ) -> Verdict | None:
-    part = "limits" if key.startswith("limits.") else "requests"
-    resource = key.removeprefix(f"{part}.").removeprefix("count/")
-    # For a GPU, Kubernetes counts only the key that starts with `requests`.
-    if "/" in resource and not key.startswith("requests."):
+    resource = _resource_of(key)
+    if resource not in _FIELDS or _has_default(ranges, resource):
         return None
-    of_a_pod = [(demand, _amount(demand, part, resource)) for demand in demands]
-    needed = Fraction(sum(demand.pods * amount for demand, amount in of_a_pod))
-    at_full_scale = sum(demand.most * amount for demand, amount in of_a_pod)
+    if not demands or any(_amount(demand, key) for demand in demands):
+        return None
+    message = (
+        f"the quota {quota['metadata']['name']} counts {resource}, so it refuses a pod that asks for none."
+    )
+    return Verdict(
+        field_of(resource), message, f"Add {_FIELDS[resource]}, or what the job needs.", never=True
+    )
+
+
+def _judge_limit(demands: Sequence[Demand], quota: Object, key: str, limit: Fraction) -> Verdict | None:
+    resource = _resource_of(key)
+    needed = counted(demands, quota, key)
+    at_full_scale = sum(demand.most * _amount(demand, key) for demand in demands)
     used = amounts(quota.get("status", {}).get("used")).get(key, Fraction(0))
     name = quota["metadata"]["name"]
     field = field_of(resource)
     allows = f"the quota {name} allows {in_words(resource, limit)}"
 
-    asks_for_none = bool(demands) and not any(amount for _, amount in of_a_pod)
-    if resource in _FIELDS and asks_for_none and not _has_default(ranges, resource):
-        message = f"the quota {name} counts {resource}, so it refuses a pod that asks for none."
-        return Verdict(field, message, f"Add {_FIELDS[resource]}, or what the job needs.", never=True)
     if needed > limit:
         message = f"the job can never fit: it needs {in_words(resource, needed)}, and {allows}."
         return Verdict(field, message, "Ask for less, or use another namespace.", never=True)
     if needed and needed + used > limit:
         return Verdict(field, f"the job must wait: {allows}, with {in_words(resource, used)} in use.")
     if at_full_scale > limit:
-        return Verdict("serve.replicas", f"the service cannot scale all the way: {allows}.")
+        return Verdict(
+            "serve.replicas", f"the service cannot reach its maximum number of replicas: {allows}."
+        )
     return None
 
 
 def counted(demands: Sequence[Demand], quota: Object, key: str) -> Fraction:
     """How much of one of the quota's limits these pods take."""
-    part = "limits" if key.startswith("limits.") else "requests"
-    resource = key.removeprefix(f"{part}.").removeprefix("count/")
-    if "/" in resource and not key.startswith("requests."):
-        return Fraction(0)
     in_scope = [demand for demand in demands if _is_in_scope(demand, quota["spec"])]
-    return Fraction(sum(demand.pods * _amount(demand, part, resource) for demand in in_scope))
+    return Fraction(sum(demand.pods * _amount(demand, key) for demand in in_scope))
 
 
-def _amount(demand: Demand, part: str, resource: str) -> Fraction:
+def _resource_of(key: str) -> str:
+    return key.removeprefix("limits.").removeprefix("requests.").removeprefix("count/")
+
+
+def _amount(demand: Demand, key: str) -> Fraction:
+    """What one pod counts against that key of a quota."""
+    resource = _resource_of(key)
     if resource == "pods":
         return Fraction(1)
+    # For a GPU, Kubernetes counts only the key that starts with `requests`.
+    if "/" in resource and not key.startswith("requests."):
+        return Fraction(0)
+    part = "limits" if key.startswith("limits.") else "requests"
     return demand.asked(part).get(resource, Fraction(0))
 
 
