@@ -38,24 +38,30 @@ def _seconds(ctx: click.Context, param: click.Parameter, text: str | None) -> in
         raise click.BadParameter(str(error)) from None
 
 
-@click.command(
-    cls=StartCommand, short_help="Create or update a service on Kubernetes, under a name that lasts."
-)
+@click.command(cls=StartCommand, short_help="Create or update a service on Kubernetes, under a stable name.")
 @launch_options
 @offline_option
 @click.option(
     "--timeout",
     metavar="TIME",
     callback=_seconds,
-    help="Give up, and roll back, after this long: 20m, or a number of seconds.",
+    help="Give up and roll back after this long, such as 20m or a number of seconds.",
 )
 @json_option
 def deploy(timeout: int | None, as_json: bool, **given: Any) -> None:
     """Create or update a service on Kubernetes, wait until it is healthy, and print its address.
 
-    The old version serves until the new one is healthy, and stays or returns if that fails. With no change,
-    nothing is done. It exits with 125 if the new version is refused or cannot start, and with 124 if it
-    is not healthy in time. Ctrl-C rolls an update back.
+    The service keeps its name and address through every update. If nothing has changed, deploy does
+    nothing. The old version serves until the new one is healthy, unless there is no room for both.
+
+    If the new version fails, or you press Ctrl-C, the old version is restored. A version has failed if its
+    image cannot be pulled, its pods are refused, its server keeps exiting, or it is not healthy within
+    serve.startup. An update may also wait that long for a node, and then at least an hour for its image.
+    A first version that fails is left for you to inspect.
+
+    The exit code is 125 if the new version is refused or cannot start, and 124 if it is not healthy in
+    time. It is 4 if somebody else replaced or deleted the service meanwhile, or if the cluster stopped
+    answering.
 
     \b
     Examples:
@@ -123,7 +129,9 @@ def _report_the_failure(result: DeployResult, terminal: Terminal) -> None:
     elif result.rolled_back:
         terminal.say(f"Service {job.name} is rolled back, but is not healthy either: {job.reason}.")
     elif result.failed_job:
-        terminal.say(f"It is left as it is. Deploy it again, or stop it with:  ngcflow cancel {job.name}")
+        terminal.say(
+            f"It is left for you to inspect. Deploy it again, or stop it with:  ngcflow cancel {job.name}"
+        )
     if result.failed_job:
-        terminal.say(f"The output of the version that failed:  ngcflow logs {result.failed_job.id}")
+        terminal.say(f"Read the failed version's output with:  ngcflow logs {result.failed_job.id}")
         print_job_diagnosis(result.failed_job)

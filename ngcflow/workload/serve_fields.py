@@ -60,28 +60,39 @@ _WORD = Scalar(matching(r"\w[\w.-]{0,199}", "a name", "Use letters, digits and .
 
 SERVE = _Serve(
     {
-        "port": Field(Scalar(_parse_port, "integer"), "Where the server listens; default 8000."),
+        "port": Field(
+            Scalar(_parse_port, "integer"),
+            "The port that the server listens on; default 8000, or 30000 for SGLang.",
+        ),
         "health": Field(
             Scalar(matching(r"tcp|/[\w./~%?&=:,+@-]{0,999}", "a URL's path", "Write /health, or tcp.")),
-            "The path that answers once it is ready, or tcp for an open port.",
+            "The URL path that answers once the server is ready, or tcp to wait for an open port.",
         ),
-        "startup": Field(DURATION, "How long it may take to become healthy; default 30m."),
-        "public": Field(BOOL, "Whether it is reachable from outside the machine or the cluster."),
-        "replicas": Field(Scalar(parse_replicas, "integer", "string"), "2, or 1..4 to autoscale; default 1."),
+        "startup": Field(DURATION, "How long the server may take to become healthy; default 30m."),
+        "public": Field(
+            BOOL, "Opens the service to the outside, on Kubernetes by a LoadBalancer; default false."
+        ),
+        "replicas": Field(
+            Scalar(parse_replicas, "integer", "string"),
+            "A number, or a range such as 1..4 to autoscale; default 1.",
+        ),
         "metric": Field(
             Scalar(
                 matching(r"[A-Za-z_][\w:]{0,199}", "a metric", "Write cpu, concurrency, rps or its name.")
             ),
-            "What it scales on: cpu, concurrency, rps or a Prometheus metric.",
+            "What to scale on: cpu, a Prometheus metric, or with Knative concurrency or rps.",
         ),
-        "target": Field(Scalar(parse_positive, "number"), "The metric's wanted value for one replica."),
-        "cache": Field(HOST_PATH, "A folder that keeps the downloaded model."),
+        "target": Field(Scalar(parse_positive, "number"), "The metric's value to aim at for each replica."),
+        "cache": Field(
+            HOST_PATH,
+            "A folder that keeps the downloaded model, through HF_HOME, XDG_CACHE_HOME or NIM_CACHE_PATH.",
+        ),
         "cache_size": Field(SIZE, "The size of a claim that the NIM operator makes; default 100G."),
         "nim": Field(BOOL, "Whether the image is a NIM; by default, whether its name is under nim/."),
         "profile": Field(_WORD, "The NIM's model profile."),
         "engine": Field(_WORD, "The engine of the NIM's profiles to cache, such as tensorrt_llm or vllm."),
         "precision": Field(_WORD, "The precision of the NIM's profiles to cache, such as fp8."),
-        "tensor_parallelism": Field(COUNT, "Over how many GPUs a NIM splits each layer."),
+        "tensor_parallelism": Field(COUNT, "The number of GPUs over which a NIM splits each layer."),
     },
     {
         **dict.fromkeys(("min_replicas", "max_replicas", "scale", "autoscale"), "Write replicas: 1..4"),

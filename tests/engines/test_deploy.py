@@ -350,7 +350,7 @@ def test_an_update_that_is_late_interrupted_or_killed(service, ngc):
             assert any(line == "loading\n" for line in update.stderr)
             update.send_signal(number)
             ngc.finish(update, code)
-        assert "the old version serves" in ngc.job(service.name)["reason"]
+        assert "the old version still serves" in ngc.job(service.name)["reason"]
         assert service.deploy(silent, "--timeout", "3s", code=124, env=service.elsewhere)["rolled_back"]
         assert service.deploy("v1")["outcome"] == "unchanged"
     assert set(answers) == {"v1"}
@@ -433,3 +433,13 @@ def test_knative_is_followed_by_its_revisions(service, ngc):
     assert (bad["rolled_back"], bad["reason"]) == (True, "its operator has given up (it has exited)")
     assert deploy("1")["outcome"] == "unchanged"
     assert "which this target cannot update" in service.deploy("v1", code=125)["said"]
+
+
+@thorough
+def test_the_health_check_is_blamed_only_for_a_server_that_it_stops(service, ngc):
+    service.deploy("v1")
+    silent = service.deploy("import time; time.sleep(12); raise SystemExit(3)", code=125)
+    assert "keeps exiting (code 3)" in silent["reason"]
+    assert "health check" not in silent["said"] + ngc("explain", silent["failed_id"], code=None).stdout
+    deaf = service.deploy("import time; time.sleep(600)", code=None, serve={"health": "/", "startup": "20s"})
+    assert "does not answer its health check" in deaf["said"]

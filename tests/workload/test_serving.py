@@ -33,7 +33,7 @@ KNATIVE_MOUNT = {"name", "mountPath", "subPath", "readOnly"}
         ("nim", {"serve": {"profile": "a", "engine": "vllm"}}, "already fixes the engine"),
         ("nim", {"serve": {"replicas": "1..2"}, "nodes": 2}, "cannot autoscale"),
         ("nim", {"serve": {"tensor_parallelism": 2}}, "gpus: 2"),
-        ("nim", {"mounts": ["/data/a"]}, "mounts nothing but its model"),
+        ("nim", {"mounts": ["/data/a"]}, "mounts only its model"),
         ("nim", {"gpus": 0.5, "kubernetes": {"scheduler": "kai", "project": "a"}}, "adds a whole GPU"),
         ("nim", {"kubernetes": {"patch": {"spec": {"template": {"spec": {"hostIPC": True}}}}}}, "no hostIPC"),
     ],

@@ -69,7 +69,7 @@ def test_the_new_fields_read_back_from_a_record():
         (
             "pytorchjob knative nim",
             {"kubernetes": {"patch": {"spec": {"template": {"spec": 1}}}}},
-            "out of shape",
+            "malformed",
         ),
     ],
 )

@@ -92,7 +92,7 @@ def _require_a_service(plan: Plan) -> None:
     if not plan.scheduler.keeps_services:
         message = f"deploy needs Kubernetes: {plan.target.name} cannot update a service in place."
         remedy = (
-            "Start the service with `ngcflow run`. To replace it, with a gap:  "
+            "Start the service with `ngcflow run`. To replace it, with downtime:  "
             f"ngcflow cancel {plan.name}, and run it again.\n"
             "For Kubernetes, give its --site, or --target k8s."
         )
@@ -108,7 +108,9 @@ def _with_fixed_inputs(submission: Submission, listener: Listener) -> Submission
     pinned = submission.plan.workload.image
     request = submission.request
     if isinstance(pinned, ImageRef) and not pinned.digest and not (request.force or request.offline):
-        message = f"the digest of {pinned} is not known, and by its tag the old image might never return."
+        message = (
+            f"the digest of {pinned} is not known. A tag can move, so a roll-back might get another image."
+        )
         raise Unreachable(Problem(message, "Write the image with its digest. To deploy the tag:  --force"))
     return install(freeze_version(submission, listener), image, listener)
 
@@ -162,8 +164,8 @@ class _Deploy:
             self._listener.say(f"Updating service {self._name}.")
 
     def _lost_sight(self, error: NgcflowError) -> Inconclusive:
-        message = f"service {self._name} may be half way to its new version."
-        remedy = f"Look with `ngcflow status {self._name}`. To go on, deploy it again."
+        message = f"service {self._name} may be only partly updated."
+        remedy = f"Check it with `ngcflow status {self._name}`. To finish the update, deploy it again."
         return Inconclusive(*error.problems, Problem(message, remedy))
 
     def _after_ctrl_c(self) -> None:
@@ -173,7 +175,9 @@ class _Deploy:
                     self._rollout.roll_back()
                     self._listener.say(f"Service {self._name} is going back to its old version.")
                 return
-        self._listener.say(f"Service {self._name} is left as it is. Look:  ngcflow status {self._name}")
+        self._listener.say(
+            f"Service {self._name} is left as it is. Check it with:  ngcflow status {self._name}"
+        )
 
     def _conclude(self, waited: Waited, timeout: float | None) -> DeployResult:
         rollout = self._rollout

@@ -102,7 +102,7 @@ class Waiter:
     def _judged_by_time(self, state: RolloutState, seconds: float) -> Waited | None:
         replica = state.replica
         if replica.state == "running" and replica.reason and seconds > self._startup:
-            return Waited("late", state, "it is not healthy after its serve.startup")
+            return Waited("late", state, "it did not become healthy within serve.startup")
         if replica.state == "pending" and not state.leaving:
             return self._while_pending(state, seconds)
         return None

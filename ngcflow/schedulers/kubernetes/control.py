@@ -94,8 +94,10 @@ class KubernetesControl(Control):
         # Not apply, which would keep a second copy of the code in an annotation.
         done = ask(record.place, "create", "--validate=strict", _manifest_flag(record), seconds=seconds)
         if done.code and has_no_verdict(done):
-            remedy = f"Before you submit it again, look:  ngcflow status {record.job_id}"
-            raise ServiceError(client_problem("kubectl gave no verdict", done, remedy))
+            remedy = f"Before you submit it again, check with:  ngcflow status {record.job_id}"
+            raise ServiceError(
+                client_problem("kubectl did not say whether the job was created", done, remedy)
+            )
         if done.code:
             if done.stdout:  # Some of its objects were made.
                 _delete(record)
@@ -142,8 +144,8 @@ class KubernetesControl(Control):
         failure = keep_logs(record)
         if failure:
             by_hand = shlex.join(kubectl(record.place, "delete", *objects))
-            message = f"job {record.id} was left as it is, because its log would go with its pods: {failure}."
-            remedy = f"Try again once that is mended. To give up the log:  {by_hand}"
+            message = f"job {record.id} was not cancelled, because its log could not be saved: {failure}."
+            remedy = f"Fix that and try again. To delete the job and lose its log:  {by_hand}"
             raise ServiceError(Problem(message, remedy))
         done = delete(record.place, objects)
         if done.code:
@@ -200,7 +202,7 @@ def _delete(record: Record) -> Done:
 def _check_pod_security(record: Record, submission: Submission) -> None:
     refused = refusal_of_pods(record.place, submission.artifact)
     if refused and _delete(record).code == 0:
-        remedy = "Nothing is left of it. Name that level in the site's kubernetes.pod_security."
+        remedy = "The job was deleted. Name that level in the site's kubernetes.pod_security."
         raise rejection("Kubernetes would not admit the job's pods", refused, remedy)
 
 

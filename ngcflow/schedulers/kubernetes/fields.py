@@ -171,7 +171,7 @@ _FIELDS = {
     "namespace": Field(_NAMESPACE, "The namespace; by default kubectl's current one."),
     "kind": Field(
         choice("job", "pod", "pytorchjob", "trainjob", "mpijob", "knative", "nim", "runai", "kai"),
-        "The kind of object, as the target of that name; default job.",
+        "The kind of object to write, named as its target; default job.",
     ),
     "pull_secret": Field(_OBJECT_NAME, "The Secret that holds the registry login."),
     "secret": Field(
@@ -181,20 +181,22 @@ _FIELDS = {
     "runtime_class": Field(_OBJECT_NAME, "The RuntimeClass, where nvidia is not the default runtime."),
     "volumes": Field(
         MapOf(HOST_PATH, Custom(_read_volume, {**_VOLUME.schema(), "required": ["pvc"]})),
-        "For each host folder, the claim that holds it.",
+        "Maps each folder that workloads name to the claim that holds it.",
     ),
-    "host_paths": Field(BOOL, "Whether a path that no volume covers may be a hostPath."),
+    "host_paths": Field(BOOL, "Mounts a path that no volume holds as a hostPath; default false."),
     "gpu_products": Field(
         MapOf(Scalar(str.lower), ListOf(_LABEL_VALUE)),
         "For each GPU model, the values of the node label nvidia.com/gpu.product.",
     ),
-    "scheduler": Field(choice("runai", "kai"), "The scheduler of the pods, in place of Kubernetes's own."),
-    "project": Field(_PROJECT, "Run:ai's project, or KAI's queue."),
+    "scheduler": Field(choice("runai", "kai"), "The scheduler that replaces Kubernetes's own."),
+    "project": Field(
+        _PROJECT, "KAI's queue, or Run:ai's project, whose namespace is runai-PROJECT by default."
+    ),
     "node_pools": Field(
         Custom(_read_pools, _POOLS.schema()), "Run:ai's or KAI's node pools, the preferred first."
     ),
-    "queue": Field(_LABEL_VALUE, "Kueue's LocalQueue."),
-    "queue_copies": Field(BOOL, "false has Kueue admit an array as a whole, and not each copy by itself."),
+    "queue": Field(_LABEL_VALUE, "The Kueue LocalQueue to submit to."),
+    "queue_copies": Field(BOOL, "Whether Kueue admits each copy of an array separately; default true."),
     "priorities": priorities(_OBJECT_NAME, "PriorityClass"),
     "node_selector": Field(
         MapOf(_LABEL_KEY, Scalar(_parse_label_value_or_empty, "string", "number", "boolean")),
@@ -205,26 +207,34 @@ _FIELDS = {
         ListOf(Custom(_read_toleration, {"anyOf": [{"type": "string"}, _LONG_TOLERATION.schema()]})),
         "The taints that the pods tolerate, each as KEY[=VALUE][:EFFECT].",
     ),
-    "mig_strategy": Field(choice("mixed", "single"), "How the device plugin offers slices; default mixed."),
-    "device_class": Field(
-        _OBJECT_NAME, "The DeviceClass from which GPUs are claimed, where only DRA has them."
+    "mig_strategy": Field(
+        choice("mixed", "single"), "How the device plugin offers MIG slices; default mixed."
     ),
-    "rdma": Field(MapOf(_RESOURCE, COUNT), "For each resource of the fabric, how many a whole node takes."),
+    "device_class": Field(
+        _OBJECT_NAME,
+        "The DeviceClass to claim GPUs from, where only DRA offers them. It needs Kubernetes 1.34.",
+    ),
+    "rdma": Field(MapOf(_RESOURCE, COUNT), "Maps each RDMA resource to its count for a whole node."),
     "rdma_networks": Field(
-        MapOf(_RESOURCE, _NETWORK), "For each of those that needs one, its NetworkAttachmentDefinition."
+        MapOf(_RESOURCE, _NETWORK),
+        "Maps an RDMA resource to the NetworkAttachmentDefinition that Multus attaches.",
     ),
     "compute_domain": Field(
-        BOOL, "Whether several nodes get a ComputeDomain; by default on GB200 and GB300."
+        BOOL, "Whether a job on several nodes gets a ComputeDomain; by default on GB200 and GB300."
     ),
     "pod_security": Field(
-        choice("privileged", "baseline", "restricted"), "The Pod Security level that the pods must pass."
+        choice("privileged", "baseline", "restricted"), "The Pod Security level that the namespace enforces."
     ),
-    "group": Field(BOOL, "false lets each pod of a Job on several nodes start and restart by itself."),
-    "start_timeout": Field(DURATION, "How long a job's pods wait for the rest of them; default 30m."),
-    "master": Field(BOOL, "false gives a PyTorchJob or an MPIJob only workers."),
-    "autoscaled": Field(BOOL, "Whether nodes are added on demand, so that today's are no limit."),
+    "group": Field(BOOL, "Whether a job's pods wait for each other and restart together; default true."),
+    "start_timeout": Field(DURATION, "How long a job's pods wait for each other; default 30m."),
+    "master": Field(
+        BOOL, "Whether a PyTorchJob has a master, and an MPIJob a separate launcher; default true."
+    ),
+    "autoscaled": Field(
+        BOOL, "Whether the cluster adds nodes on demand; by default on AWS, Google Cloud, Azure and Oracle."
+    ),
     "storage_class": Field(_OBJECT_NAME, "The StorageClass of a claim that the NIM operator makes."),
-    "patch": Field(FreeForm(_read_patch, _HAVE_DOTTED_KEYS), "Merged into the main object, last."),
+    "patch": Field(FreeForm(_read_patch, _HAVE_DOTTED_KEYS), "Changes to merge into the finished manifest."),
 }
 _HINTS: dict[str, str | KeyHint] = {
     **dict.fromkeys(

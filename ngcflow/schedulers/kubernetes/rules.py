@@ -70,14 +70,16 @@ class KubernetesRules(Rules):
         if kind_of(plan) in JOB_KINDS and plan.workload.nodes > 1 and not group.restarts_together(plan):
             message = "retries: only the pod that was lost restarts, and the others must wait for it."
             remedy = (
-                "All restart together if there is a command, kubernetes.group is not false, "
-                "and neither MASTER_ADDR nor the Job's restarts are your own."
+                "To restart all pods together, give a command, leave kubernetes.group on, "
+                "and do not set MASTER_ADDR or patch the Job's restart policy."
             )
             findings.note("retries", message, remedy)
 
     def check_stall(self, plan: Plan, findings: Findings) -> None:
         if plan.workload.nodes > 1 and not plan.output:
-            message = "stall: the pods tell each other of their work through output, and there is none."
+            message = (
+                "stall: on several nodes, the pods report their progress through output, which is not set."
+            )
             remedy = f"{CHECKPOINT_REMEDY}, on a volume that they share."
             findings.error("stall", message, remedy, needs="output")
 

@@ -67,6 +67,6 @@ def _not_written(name: str, done: Done, values: Iterable[str]) -> ServiceError:
         errors = errors.replace(_encoded(value).encode(), b"...").replace(os.fsencode(value), b"...")
     remedy = ""
     if b"type: Invalid value" in errors:
-        remedy = "It is of another type: name another in the site."
+        remedy = "A Secret of another type has that name. Choose another name in the site."
     what = f"the Secret {name} was not written"
     return ServiceError(client_problem(what, Done(done.code, stderr=errors), remedy))

@@ -77,7 +77,7 @@ def store(
         stored.append(StoredSecret(name, place["namespace"], (registry,), created))
         if "pull_secret" not in settings:
             remedy = f"Add to the site:  kubernetes: {{pull_secret: {name}}}"
-            listener.note(Problem(f"pods use the Secret {name} only if they are told to.", remedy))
+            listener.note(Problem(f"pods will not use the Secret {name} until the site names it.", remedy))
     elif image != plan.original_image:
         message = f"there is no login for the mirror {registry}, so no pull secret is written."
         listener.note(Problem(message, f"If it needs one:  docker login {registry}"))

@@ -111,7 +111,7 @@ def test_a_job_that_can_never_fit_is_not_submitted_unless_forced(cluster, tools,
         ([quota(FOUR, scopeSelector=FOR_HIGH), quota(FOUR, scopes=["Terminating"])], {"gpus": 5}, ""),
         ([quota({"cpu": "4"}), thing("LimitRange", {"limits": [{"default": {"cpu": "1"}}]})], {}, ""),
         ([quota(FOUR, FOUR)], {}, "must wait: the quota j allows 4 GPUs, with 4 GPUs in use"),
-        ([quota(FOUR)], {"serve": {"replicas": "1..9"}}, "cannot scale all the way"),
+        ([quota(FOUR)], {"serve": {"replicas": "1..9"}}, "cannot reach its maximum"),
         ([node(0, providerID="aws:///a")], {}, "fits no node for now"),
         ([TAINTED], {"kubernetes": {"queue": "q"}}, "lacks Kueue"),
     ],
@@ -433,3 +433,19 @@ def test_secrets_names_what_is_missing_and_repeats_no_value_that_kubectl_does(to
     assert (result.exit_code, "was not written: invalid patch" in result.stderr) == (3, True)
     assert "JG9h" not in result.stderr
     assert "canary" not in result.output + str(tools.calls)
+
+
+@pytest.mark.parametrize(
+    ("killing", "is_blamed"),
+    [("Stopping container main", False), ("Container main failed startup probe, will be restarted", True)],
+)
+def test_a_failed_probe_is_not_why_a_server_exits_by_itself(cluster, killing, is_blamed):
+    exited = {"name": "main", "restartCount": 1, "lastState": {"terminated": {"exitCode": 1}}}
+    pod = thing(
+        "Pod", {"containers": [{"name": "main"}]}, {"phase": "Running", "containerStatuses": [exited]}
+    )
+    events = [event("j", "Unhealthy", "Startup probe failed: refused"), event("j", "Killing", killing)]
+    cluster(pod, thing("Deployment", {"replicas": 1}), events=events)
+    service = {"port": 80, "address": None, "startup": 9}
+    recorded(scheduler="kubernetes", kind="deployment", place={"name": "j"}, service=service)
+    assert ("does not answer its health check" in run("explain", "a").stdout) == is_blamed

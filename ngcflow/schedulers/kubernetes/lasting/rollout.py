@@ -118,9 +118,7 @@ class KubernetesRollout(Rollout):
 
         self._name_the_change()
         if self._kind == "nim" and changes.replaces_pods and "multiNode" in at(self._main or {}, "spec"):
-            message = (
-                "a NIMService that spans nodes cannot be updated: its operator does not tell how that goes."
-            )
+            message = "a NIMService on several nodes cannot be updated, as its operator reports no progress."
             raise fault(
                 message, f"Give the workload another name, or first:  ngcflow cancel {self.place['name']}"
             )
@@ -164,7 +162,9 @@ class KubernetesRollout(Rollout):
                 message = (
                     f"the new version must wait, as {lack}, and Knative stops the old one only after it."
                 )
-                listener.note(Problem(message, "Free that, or cancel the service and deploy it anew."))
+                listener.note(
+                    Problem(message, "Make room for one more pod, or cancel the service and deploy it again.")
+                )
             elif lack:
                 self._say_it_stops_first(lack, listener)
                 self._stops_first = True
@@ -181,7 +181,7 @@ class KubernetesRollout(Rollout):
         message = f"there is no room for a spare replica, as {why}. So an old one stops first"
         is_recreated = at(self._changes.main, "spec", "strategy").get("type") == "Recreate"
         if at(self._main or {}, "spec").get("replicas", 1) > 1 and not is_recreated:
-            message += ", and the service has fewer during the update."
+            message += ", and the service has fewer replicas during the update."
         else:
             message += ", and the service is down until the new one is healthy."
         remedy = "If the new version fails, the old one is started again."

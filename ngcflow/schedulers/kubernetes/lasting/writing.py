@@ -82,5 +82,5 @@ def _require_success(done: Done, dry_run: bool) -> None:
     if has_no_verdict(done) and dry_run:
         raise silence(done)
     if has_no_verdict(done):
-        raise Inconclusive(client_problem("kubectl gave no verdict", done))
+        raise Inconclusive(client_problem("kubectl did not say whether the service was changed", done))
     raise rejection("Kubernetes would not take the service", done, "Nothing was changed." if dry_run else "")

@@ -60,7 +60,7 @@ def check(plan: Plan, findings: Findings) -> None:
         message = "the pods ask for no RDMA devices, so NCCL will use TCP between nodes, which is far slower."
         remedy = (
             "`ngcflow site detect` finds them, as in  kubernetes: {rdma: {rdma/ib: 8}}\n"
-            "If the cluster has none, or pods get them unasked, write  kubernetes: {rdma: {}}"
+            "If the cluster has none, or gives them to every pod, write  kubernetes: {rdma: {}}"
         )
         findings.note(_FIELD, message, remedy)
     if limits(plan) and security.is_confined(plan):

@@ -114,5 +114,5 @@ def _products(plan: Plan, findings: Findings) -> list[str]:
             f"Find the label with:  kubectl get nodes -L {GPU}.product\n"
             f"Then add to the site:  kubernetes: {{gpu_products: {{{model}: LABEL}}}}"
         )
-        findings.error("gpus", f"it is not known how this cluster labels nodes with {model}.", remedy)
+        findings.error("gpus", f"the node label for the GPU model {model} is not known.", remedy)
     return _PRODUCTS.get(model.lower(), "").split()

@@ -89,4 +89,6 @@ def _needs_to_scale_on(metric: str) -> list[Need]:
     else:
         what = f"Prometheus, and an adapter that offers {metric} for pods"
         api = "custom.metrics.k8s.io"
-    return [Need(what, api, without="the service keeps its least number of replicas", field="serve.replicas")]
+    return [
+        Need(what, api, without="the service stays at its minimum number of replicas", field="serve.replicas")
+    ]

@@ -125,7 +125,7 @@ def _check_pod(patched: Any, path: tuple[str, ...], findings: Findings) -> bool:
             pod = pod[key]
         if _is_in_shape(pod.get("metadata", {}), pod["spec"]):
             return True
-    message = f"{_FIELD} leaves the pod out of shape, or a container without a name or an image."
+    message = f"{_FIELD} leaves the pod malformed, or a container without a name or an image."
     findings.error(_FIELD, message, "To change the workload's container, write containers: [{name: main, …}]")
     return False
 

@@ -166,9 +166,7 @@ def note_a_whole_array(plan: Plan, findings: Findings) -> None:
         message = (
             "array: Kueue admits it as a whole, and from 0.19 evicts it once too many copies have failed."
         )
-        remedy = (
-            "With a limit, as in 0-99%20, it bears as many failures as there are copies beyond that limit."
-        )
+        remedy = "Limit how many copies run at once. With 0-99%20, up to 80 copies may fail."
         findings.note("array", message, remedy)
 
 
@@ -182,10 +180,10 @@ def _is_restart_settled(plan: Plan) -> bool:
 def _note_default_queue(plan: Plan, findings: Findings) -> None:
     fact = f"KAI installs {_KAIS_DEFAULT_QUEUE} with no quota"
     if is_preemptible(plan):
-        remedy = "To protect it, name a queue that has one in kubernetes.project."
+        remedy = "To protect the service, set kubernetes.project to a queue that has a quota."
         findings.note("serve", f"the service is preemptible: {fact}, and nothing else starts there.", remedy)
     else:
-        remedy = "Unless it has been given one, name another queue in kubernetes.project."
+        remedy = "Unless that queue has been given a quota, name another in kubernetes.project."
         findings.note("preemptible", f"preemptible: {fact}, so only preemptible work starts there.", remedy)
 
 

@@ -55,7 +55,7 @@ def check(plan: Plan, volumes: Sequence[Object], uid: int | None, findings: Find
     forbids = f"the Pod Security level {plan.scheduler_settings['pod_security']} forbids"
     for volume in volumes:
         if "hostPath" in volume:
-            message = f"{forbids} a hostPath, which {volume['hostPath']['path']} would be."
+            message = f"{forbids} a hostPath, and {volume['hostPath']['path']} would be one."
             findings.error(
                 _FIELD, message, "Put it on one of the site's kubernetes.volumes, or leave it out."
             )
@@ -64,7 +64,7 @@ def check(plan: Plan, volumes: Sequence[Object], uid: int | None, findings: Find
     kind = kind_of(plan)
     if kind == "mpijob":
         findings.error(
-            _FIELD, f"{forbids} root, as which an MPIJob runs.", "Use one node, or another namespace."
+            _FIELD, f"{forbids} root, and an MPIJob must run as root.", "Use one node, or another namespace."
         )
     elif uid == 0:
         findings.error("user", f"{forbids} root.", "Leave out user, or write one such as 1000:1000.")
@@ -72,4 +72,4 @@ def check(plan: Plan, volumes: Sequence[Object], uid: int | None, findings: Find
         findings.note(_FIELD, f"{_FIELD} is not applied: the NIM operator makes its own pods.")
     if kind == "pytorchjob" and plan.workload.nodes > 1 and plan.scheduler_settings.get("master", True):
         message = f"{forbids} the init container that the training operator adds to workers by default."
-        findings.note(_FIELD, message, "It adds none with  kubernetes: {master: false}")
+        findings.note(_FIELD, message, "To do without that container, write  kubernetes: {master: false}")

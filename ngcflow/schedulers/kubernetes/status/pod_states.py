@@ -73,7 +73,7 @@ def _pending(pod: Object, states: list[Object]) -> Copy:
     conditions = pod.get("status", {}).get("conditions", [])
     scheduler = pod["spec"].get("schedulerName", "default-scheduler")
     if not pod["spec"].get("nodeName") and not conditions and scheduler != "default-scheduler":
-        return Copy("pending", reason=f"{scheduler} has not looked at it yet")
+        return Copy("pending", reason=f"{scheduler} has not tried to schedule it yet")
     for condition in conditions:
         if condition["type"] == "PodScheduled" and condition["status"] == "False":
             return reasons.unscheduled(condition)

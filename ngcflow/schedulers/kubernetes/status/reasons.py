@@ -38,7 +38,7 @@ _PREEMPTIONS = {
 }
 _REFUSALS = {
     "exceeded quota": "it is over the namespace's quota",
-    "failed quota": "the namespace's quota wants it to state its CPUs and memory",
+    "failed quota": "the namespace's quota requires cpus and memory to be set",
     "no PriorityClass": "its PriorityClass does not exist",
     "violates PodSecurity": "the namespace's Pod Security level forbids it",
     "denied (the )?request|any security context constraint": "a policy of the cluster forbids it",

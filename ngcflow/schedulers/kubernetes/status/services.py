@@ -91,7 +91,9 @@ def _with_its_update(healthy: Copy, main: Object, pods: Sequence[Object]) -> Cop
     new = waiting[-1] if waiting else _without_pods(main)
     if new.reason == NO_POD:
         return replace(healthy, reason="it is being updated")
-    reason = f"the old version serves, as its update is not ready: {new.reason or 'it is not healthy yet'}"
+    reason = (
+        f"the old version still serves, as the new one is not ready: {new.reason or 'it is not healthy yet'}"
+    )
     return replace(healthy, reason=reason, stuck=new.stuck)
 
 
@@ -142,7 +144,7 @@ def _with_its_exits(pod: Object, copy: Copy) -> Copy:
             how = how_it_exited(last)
             if status["restartCount"] >= _RESTARTS and "running" not in status.get("state", {}):
                 return replace(copy, state="pending", reason=f"its server keeps exiting ({how})", stuck=True)
-            return replace(copy, reason=f"its server has exited, and is restarted ({how})", stuck=False)
+            return replace(copy, reason=f"its server has exited, and is being restarted ({how})", stuck=False)
     return copy
 
 

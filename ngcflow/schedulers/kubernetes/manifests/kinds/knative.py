@@ -141,6 +141,4 @@ def _check(builder: ManifestBuilder, service: Service) -> None:
             message = f"Knative serves one port, {number}, so {port.container} cannot be reached."
             findings.note("ports", message, item=port)
     if service.scales and metric_of(plan) == "cpu" and not plan.workload.cpus:
-        findings.error(
-            "serve.metric", "Knative scales on a share of the CPUs that are asked for.", "Add cpus."
-        )
+        findings.error("serve.metric", "Knative needs cpus to scale on CPU use.", "Add cpus.")

@@ -225,7 +225,7 @@ def _check_unsupported_fields(plan: Plan, service: Service, findings: Findings) 
     for mount in plan.mounts:
         if str(mount.target) != service.server.cache:
             field = plan.field_of(mount)
-            message = f"{field}: a NIMService mounts nothing but its model, so not {mount.source}."
+            message = f"{field}: a NIMService mounts only its model, so it cannot mount {mount.source}."
             findings.error(field, message, remedy, item=mount if field == "mounts" else None)
     if plan.workload.workdir:
         findings.error("workdir", "a NIMService has no workdir.", remedy)

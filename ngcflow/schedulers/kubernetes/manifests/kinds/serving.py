@@ -47,7 +47,7 @@ def _check_autoscaling(plan: Plan, service: Service, findings: Findings) -> None
         findings.note("serve.metric", message, "Name cpu or a Prometheus metric, or use the target knative.")
     elif "target" not in given and metric not in (service.server.metric, "cpu", *KNATIVE_METRICS):
         remedy = "Add serve.target, the value that one replica should have."
-        findings.error("serve.metric", f"it is not known what value of {metric} to aim at.", remedy)
+        findings.error("serve.metric", f"the metric {metric} has no default target.", remedy)
     for need in needs_of(plan):
         if need.field == "serve.replicas":
             findings.note(need.field, f"to autoscale, the cluster must have {need.what}.")
