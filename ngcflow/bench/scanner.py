@@ -111,19 +111,21 @@ class ThroughputScanner:
                 reader.read(_decode_block(block))
             elif isinstance(reader, SummaryReader):
                 if all_markers or reader.count:
-                    self._read_summary(reader, block)
+                    self._read_summary(reader, block, all_markers)
             elif all_markers:
                 self._read_marked_lines(reader, block, (*reader.markers, *reader.context_markers))
             elif reader.count:
                 seen = [marker for marker in reader.markers if marker in self._seen_markers]
                 self._read_marked_lines(reader, block, seen)
 
-    def _read_summary(self, reader: SummaryReader, block: bytes) -> None:
-        if any(_lines_with(marker, block) for marker in reader.markers):
+    def _read_summary(self, reader: SummaryReader, block: bytes, all_markers: bool) -> None:
+        markers = (*reader.markers, *reader.context_markers)
+        searched = markers if all_markers else reader.markers
+        if any(_lines_with(marker, block) for marker in searched):
             self._detail_bytes_left[reader] = len(block) + _DETAILS
         if self._detail_bytes_left.get(reader, 0) > 0:
             self._detail_bytes_left[reader] -= len(block)
-            self._read_marked_lines(reader, block, (*reader.markers, *reader.detail_markers))
+            self._read_marked_lines(reader, block, (*markers, *reader.detail_markers))
 
     def _read_marked_lines(self, reader: FormatReader, block: bytes, markers: Iterable[Marker]) -> None:
         ends: dict[int, int] = {}

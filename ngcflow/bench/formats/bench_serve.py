@@ -22,13 +22,12 @@ _ONLY_IN_SGLANG = re.compile(
 
 class VllmBenchServeReader(SummaryReader):
     name = "vllm-bench-serve"
-    markers = (
+    markers = (b"Traffic request rate:", b"Successful requests:")
+    context_markers = (
         b"request_rate=",
         b"prompt test run",
         b"Starting warmup with",
-        b"Traffic request rate:",
         b"request concurrency:",
-        b"Successful requests:",
         b"token throughput (tok/s):",
     )
     detail_markers = (b"s):", b" tokens", b"Failed requests:", b"Backend:", b" Result ", b"(RPS):", b"100%|")

@@ -36,7 +36,7 @@ class VllmBenchThroughputReader(SummaryReader):
 class VllmBenchLatencyReader(SummaryReader):
     name = "vllm-bench-latency"
     scope = "steps"
-    markers = (b"Avg latency: ", b"Warmup iterations", b"Profiling iterations", b"Bench iterations")
+    markers = (b"Avg latency: ", b" iterations: ")
     detail_markers = (b"percentile latency: ",)
     fields = (
         rf"Avg latency: {number('seconds')} seconds",

@@ -47,7 +47,7 @@ class SummaryReader(FormatReader):
     # A client needs no GPU, so its warning that it has none means nothing.
     framework = "cuda"
     detail_markers: Sequence[bytes] = ()
-    """These occur in the other lines of a run, and are searched for only near one of `markers`."""
+    """These occur in the other lines of a run, and are searched for only near one of the other markers."""
     start = ""
     """The pattern of lines that show a run to be under way, as they always come before its result."""
     fields: Sequence[str] = ()
