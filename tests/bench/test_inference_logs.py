@@ -212,3 +212,10 @@ def test_a_program_that_generates_many_batches_has_a_reading_for_each():
     first = bar(4, label=label, end=OFFLINE_SPEED.replace("450", "30"))
     one = measured(first + bar(64, label=label, end=OFFLINE_SPEED) * 4 + bar(64, 8, label, OFFLINE_SPEED))
     assert (one.steady, len(one.readings)) == (450, 4)
+
+
+def test_an_old_genai_perf_has_its_rates_below_the_table_and_wins_over_its_perf_analyzer():
+    table = "┃ Statistic ┃ avg ┃ p99 ┃\n│ Request latency (ns) │ 2,000,000 │ 3,000,000 │\n"
+    rates = "Output token throughput (per sec): 184.50\nRequest throughput (per sec): 0.60\n"
+    one = measured(perf_table({1: 0.6}) + table + rates)
+    assert (one.steady, one.latency_ms) == (184.5, {"request_mean": 2, "request_p99": 3})

@@ -9,7 +9,9 @@ from ngcflow.bench.formats.reader import as_number
 
 _IN_A_HEADER = "┃"
 _IN_A_ROW = "│"
-MARKERS = (_IN_A_HEADER.encode(), _IN_A_ROW.encode())
+MARKERS = (_IN_A_HEADER.encode(), _IN_A_ROW.encode(), b"throughput (per sec): ")
+# GenAI-Perf printed its rates below the table in 2024.
+_RATE_BELOW = re.compile(r"((?:Output token|Request) throughput \(per sec\)): ([\d,]{1,15}\.\d\d)")
 _LABEL = re.compile(r"([a-z ]{1,60}?)(?: \(([a-z/ ]{1,20})\))?")
 _COMPLETED = "completed requests (success + error)"
 _THROUGHPUTS = ("output_token_throughput", "request_throughput")
@@ -31,6 +33,10 @@ class SummaryTables:
         if _IN_A_HEADER in line:
             self._close_table()
             self._columns = _cells(line, _IN_A_HEADER)
+            return
+        below = _RATE_BELOW.search(line)
+        if below and 0 < len(self._rows) < _MAX_ROWS:
+            self._rows.append({"label": below[1], "avg": below[2]})
             return
         cells = _cells(line, _IN_A_ROW)
         if len(cells) != len(self._columns):
