@@ -12,7 +12,7 @@ from ngcflow.bench.published import MATMUL_SOURCE, PUBLISHED
 from ngcflow.bench.results import BenchPoint
 
 
-class Reference(NamedTuple):
+class ReferenceFigure(NamedTuple):
     value: float
     kind: str
     source: str
@@ -35,7 +35,7 @@ _TRAININGS = {
 _LEAST_MESSAGE_BYTES = 4 << 30
 
 
-def reference_for(point: BenchPoint, gpu: str | None, gpus: int | None) -> Reference | None:
+def reference_for(point: BenchPoint, gpu: str | None, gpus: int | None) -> ReferenceFigure | None:
     """For a point that has a figure, and ran on `gpus` of the model `gpu`."""
     if not gpu or not gpus or point.gpu_part:
         return None
@@ -43,12 +43,12 @@ def reference_for(point: BenchPoint, gpu: str | None, gpus: int | None) -> Refer
     work = _work_of(point, measurement, gpus)
     if work == "matmul":
         peak = peak_tflops(gpu, str(measurement.facts.get("precision")))
-        return Reference(peak, "peak", MATMUL_SOURCE) if peak else None
+        return ReferenceFigure(peak, "peak", MATMUL_SOURCE) if peak else None
     name = plain_name(gpu)
     for published in PUBLISHED:
         for model, value in published.by_gpu.items():
             if published.work == work and name and re.fullmatch(model, name):
-                return Reference(value, published.kind, published.source)
+                return ReferenceFigure(value, published.kind, published.source)
     return None
 
 
