@@ -12,6 +12,7 @@ import tempfile
 import time
 import urllib.error
 import urllib.request
+from contextlib import suppress
 from datetime import datetime
 
 KEPT = """aiperf_version was_cancelled is_complete request_count error_request_count output_token_throughput
@@ -51,6 +52,16 @@ def choose_model(order):
     return served[0]
 
 
+def print_first_error(folder):
+    """If every request has failed, AIPerf does not say how."""
+    with suppress(OSError, ValueError), open(os.path.join(folder, "profile_export.jsonl"), "rb") as records:
+        for line in records:
+            error = json.loads(line).get("error")
+            if error:
+                print(json.dumps({"first_failed_request": str(error.get("message"))[:300]}), flush=True)
+                return
+
+
 def print_export(folder, model, concurrency):
     """The table that AIPerf prints is rounded, and may be cut to a terminal's width."""
     try:
@@ -59,8 +70,6 @@ def print_export(folder, model, concurrency):
     except (OSError, ValueError):
         return False
     kept = {key: export[key] for key in KEPT if key in export}
-    for item in export.get("error_summary", [])[:1]:
-        kept["first_error"] = str(item["error_details"].get("message"))[:300]
     for ours, theirs in (("load_started", "start_time"), ("load_ended", "end_time")):
         if theirs in export:
             kept[ours] = datetime.fromisoformat(export[theirs]).timestamp()
@@ -79,6 +88,7 @@ def main(order, scratch):
     if not os.access(env.get("HOME", ""), os.W_OK):
         env["HOME"] = scratch
     code = subprocess.call([*command, *order["arguments"]], env=env, cwd=scratch)
+    print_first_error(folder)
     has_export = print_export(folder, model, order["concurrency"])
     if code or not has_export:
         sys.exit(code if code > 0 else 1)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -24,8 +24,16 @@ _OUR_FLAGS = {
     "--concurrency": "Write bench.concurrency, or sweep concurrency.",
 }
 _TRITONS_HEALTH = "/v2/health/ready"
-# AIPerf's own default is six hours, for which a server that hangs would keep its GPUs.
-_REQUEST_SECONDS = 600
+_FIXED_OPTIONS = (
+    # Without these two, a server that hangs would keep its GPUs for six hours a request.
+    "--request-timeout-seconds=600",
+    "--failed-request-threshold=0.5",
+    "--ui=none",
+    "--no-gpu-telemetry",
+    "--no-server-metrics",
+)
+_LENGTH_FLAGS = ("--osl", "--output-tokens", "--seq")
+_DATA_SET_FLAGS = ("--input-file", "--public-dataset")
 _LEAST_WARM_UP = 4
 # What Hugging Face's library needs to download a tokenizer. The server's cache is not mounted.
 _HUB_VARIABLES = ("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_ENDPOINT")
@@ -94,7 +102,7 @@ def command_of(server: Plan, url: str, job_id: str, seed: int) -> tuple[str, ...
         "model": load.get("model"),
         "concurrency": load["concurrency"],
         "artifacts": _artifacts(server, job_id),
-        "arguments": _arguments(load, seed),
+        "arguments": _arguments(server.workload.bench or {}, seed),
     }
     return ("python3", "-c", resources.read("templates", "load_test.py"), json.dumps(order))
 
@@ -110,33 +118,36 @@ def _artifacts(server: Plan, job_id: str) -> str | None:
     return os.path.join(folder, f"aiperf-{job_id}")
 
 
-def _arguments(load: dict[str, Any], seed: int) -> list[str]:
+def _arguments(bench: Mapping[str, Any], seed: int) -> list[str]:
+    """One of the user's options takes the place of ours of the same name."""
+    load = load_settings(bench)
+    options = list(load.get("aiperf_options", ()))
+    named = {option.partition("=")[0] for option in options}
     warm_up = max(load["concurrency"], _LEAST_WARM_UP)
-    flags: dict[str, object] = {
-        "--endpoint-type": load["endpoint"],
-        "--concurrency": load["concurrency"],
-        "--request-count": load["requests"],
-        "--warmup-request-count": warm_up,
-        "--num-dataset-entries": load["requests"] + warm_up,  # So that no prompt is sent twice.
-        "--random-seed": seed,
-        "--isl": load["input_tokens"],
-        "--tokenizer": load.get("tokenizer", "builtin"),
-        "--request-timeout-seconds": _REQUEST_SECONDS,
-        "--ui": "none",
-    }
-    switches = ["--no-gpu-telemetry", "--no-server-metrics"]
+    ours = [
+        f"--endpoint-type={load['endpoint']}",
+        f"--concurrency={load['concurrency']}",
+        f"--request-count={load['requests']}",
+        f"--warmup-request-count={warm_up}",
+        f"--random-seed={seed}",
+        f"--tokenizer={load.get('tokenizer', 'builtin')}",
+        *_FIXED_OPTIONS,
+    ]
     if "tokenizer" not in load:
         # The built-in tokenizer is not the model's. It can size prompts, but must not count.
-        switches.append("--use-server-token-count")
-    lengths = []
-    if load["endpoint"] != "embeddings":
-        flags["--osl"] = load["output_tokens"]
-        switches += ["--streaming", "--use-legacy-max-tokens"]
-        # Otherwise the model decides how long an answer is.
-        lengths = ["--extra-inputs=ignore_eos:true", f"--extra-inputs=min_tokens:{load['output_tokens']}"]
+        ours.append("--use-server-token-count")
+    is_synthetic = named.isdisjoint(_DATA_SET_FLAGS)
+    if is_synthetic:
+        prompts = load["requests"] + warm_up  # So that none is sent twice.
+        ours += [f"--isl={load['input_tokens']}", f"--num-dataset-entries={prompts}"]
 
-    options = list(load.get("aiperf_options", ()))
-    replaced = {option.partition("=")[0] for option in options}
-    ours = [f"{flag}={value}" for flag, value in flags.items() if flag not in replaced]
-    ours += [switch for switch in switches if switch not in replaced]
-    return [*ours, *lengths, *options]
+    in_each_request = []
+    if load["endpoint"] != "embeddings":
+        ours += ["--streaming", "--use-legacy-max-tokens"]
+        has_own_length = any(flag.startswith(_LENGTH_FLAGS) for flag in named)
+        if (is_synthetic or "output_tokens" in bench) and not has_own_length:
+            ours.append(f"--osl={load['output_tokens']}")
+            # Otherwise the model decides how long an answer is. Not every server heeds both.
+            in_each_request = ["ignore_eos:true", f"min_tokens:{load['output_tokens']}"]
+    kept = [option for option in ours if option.partition("=")[0] not in named]
+    return [*kept, *(f"--extra-inputs={pair}" for pair in in_each_request), *options]

@@ -35,6 +35,10 @@ def measure_job(name: str, given: ReadSettings) -> Measurement:
         raise fault(f"job {record.id} is an array, and each copy has a rate of its own.", remedy)
     job = only_copy(for_reading_logs(record), index)
     measurement = measure_logs(record, index, job, _settings_for(parts.holder_of(record, index), given))
+    if "requests" in measurement.facts and not given.cpu:
+        # A client's job has no GPU, which says nothing of its server.
+        facts = {name: value for name, value in measurement.facts.items() if name != "device"}
+        measurement = replace(measurement, facts=facts)
     if job.state == "failed":
         return _with_note(measurement, f"job {job.id} failed; see why with `ngcflow explain {job.id}`")
     return measurement

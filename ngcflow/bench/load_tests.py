@@ -89,7 +89,7 @@ class LoadTester:
             server.guard.add(server.job_id)
             server.record = launch()
             self._listener.say(f"Starting the server. Its log:  ngcflow logs -f {server.job_id}")
-            job = await_health(server.job_id, None, _Waiting(self._listener))
+            job = await_health(server.job_id, None, _Waiting(self._listener, server.record))
             if not job.healthy:
                 server.failure = ServerFailed(server.job_id, _why_not_healthy(job))
                 self._cancel(server)
@@ -116,11 +116,12 @@ class LoadTester:
         assert run.measurement
         (job,) = observe([server.record])
         measurement = server_gpus.with_gpu_use(run.measurement, server.record)
-        if job.state in ENDED:
-            # Even a load without a failure may have been answered by another job's server on that port.
-            reason = f"the server {how_it_ended(job)} during the load; see `ngcflow explain {job.id}`"
-            measurement = measurement.spoilt("failed", reason)
-        return replace(run, node=job.node, server=job.id, measurement=measurement)
+        run = replace(run, node=job.node, server=job.id, measurement=measurement)
+        if job.state not in ENDED:
+            return run
+        # Even a load without a failure may have been answered by another job's server on that port.
+        reason = f"the server {how_it_ended(job)} during the load"
+        return replace(run, job=job.id, measurement=measurement.spoilt("failed", reason))
 
     def remove_server(self) -> None:
         if self._server:
@@ -166,14 +167,16 @@ def remove_jobs(*job_ids: str | None) -> None:
 
 
 class _Waiting(Listener):
-    """Says whose progress it is."""
+    """Says whose progress it is. On this machine there is none to tell."""
 
-    def __init__(self, listener: Listener) -> None:
+    def __init__(self, listener: Listener, server: Record) -> None:
         super().__init__()
         self._listener = listener
+        self._server = server
 
     def say(self, text: str) -> None:
-        self._listener.say(f"The server: {text.splitlines()[0]}")
+        if not self._server.is_local:
+            self._listener.say(f"The server: {text.splitlines()[0]}")
 
 
 def _why_not_healthy(job: Job) -> str:

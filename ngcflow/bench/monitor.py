@@ -80,5 +80,9 @@ class RunMonitor(Listener):
 class LoadMonitor(RunMonitor):
     """A server holds its GPUs for as long as its load waits."""
 
+    def __init__(self, record: Record, settings: ReadSettings, on_end: Callable[[], None]) -> None:
+        super().__init__(record, settings, on_end)
+        self.status = f"AIPerf is running, as job {record.id}."
+
     def _gives_up(self, job: Job) -> bool:
         return job.stuck

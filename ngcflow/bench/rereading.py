@@ -13,6 +13,8 @@ from ngcflow.jobs.status import observe
 
 
 def has_the_same_jobs(earlier: BenchResult, fresh: BenchResult) -> bool:
+    if any(run.server for run in all_runs(earlier)):
+        return False  # A load's log does not tell how its server fared.
     # A result of an older ngcflow has one fingerprint, which is of its jobs if it had no way of reading.
     fingerprint = earlier.jobs_fingerprint or earlier.fingerprint
     earlier_points = [(point.settings, len(point.runs)) for point in earlier.points]

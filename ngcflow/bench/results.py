@@ -20,7 +20,7 @@ class BenchRun:
     measurement: Measurement | None = None
     """None until it has ended."""
     server: str | None = None
-    """Of a load test, the job of its server. `job` is then that of the load."""
+    """Of a load test, the job of its server. `job` is then that of the load, unless the server failed."""
 
 
 @dataclass(frozen=True)

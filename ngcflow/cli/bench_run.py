@@ -71,10 +71,13 @@ def run(
     suspects again. It then exits with 1 if a node is slow, and with 4 if one failed, did not run or
     cannot be judged.
 
+    A service is started, loaded with NVIDIA's AIPerf, and removed.
+
     \b
     Examples:
       ngcflow bench run resnet50 --sweep gpus=1,2,4,8 --repeats 3
       ngcflow bench run train.yaml --site mycluster --sweep BATCH=128,256
+      ngcflow bench run vllm --sweep concurrency=1,8,32
       ngcflow bench run gpu-check --site mycluster --each-node
     """
     node_options = _split_off_node_options(given, each_node)

@@ -72,10 +72,11 @@ def test_genai_perf_is_read():
     [
         (errors(20) + TABLE, "failed-requests", "20 of 1,020 requests failed"),
         (TABLE + errors("1,000"), "failed-requests", "1,000 of 1,000 requests failed"),
+        (TABLE + "ERROR All 14 inference request(s) failed; none", "failed-requests", "14 of 14 requests"),
         (TABLE.replace("3,456.78", "3,4…"), "incomplete", "the figure is cut off"),
         (json.dumps({**EXPORT, "was_cancelled": True}, indent=2), "incomplete", "AIPerf was stopped"),
     ],
-    ids=["some", "all", "narrow", "cancelled"],
+    ids=["some", "all", "no table", "narrow", "cancelled"],
 )
 def test_a_spoilt_load_test_has_no_figure(text, outcome, reason):
     found = measured(text)

@@ -83,8 +83,7 @@ def test_failed_requests_give_no_figure():
     assert active_jobs() == []
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_the_server_is_removed_however_the_command_ends(number):
+def interrupt_a_load(number):
     service("slow")
     env = {**os.environ, "PYTHONPATH": str(ROOT)}
     with subprocess.Popen([sys.executable, "-m", "ngcflow", *COMMAND], env=env) as process:
@@ -92,6 +91,15 @@ def test_the_server_is_removed_however_the_command_ends(number):
             until(lambda: "Starting AIPerf" in run("logs", "w-load").stdout)
         finally:
             process.send_signal(number)
+
+
+def test_an_interrupted_command_removes_its_server_before_it_ends():
+    interrupt_a_load(signal.SIGTERM)
+    assert [job.state for job in ngcflow.list_jobs()] == ["cancelled", "cancelled"]
+
+
+def test_a_killed_command_leaves_no_server_and_is_resumed():
+    interrupt_a_load(signal.SIGKILL)
     until(lambda: not active_jobs())
     write("go", "")
     assert "Resuming" in run(*COMMAND).stderr

@@ -9,7 +9,8 @@ import pytest
 from tests.engines.conftest import REGISTRY, on, thorough
 from tests.engines.drivers import until
 
-LLAMA = "llama-server --model /model/model.gguf --ctx-size 1024 --parallel 4 --threads 1"
+# With larger batches it would load MKL, which the image leaves out.
+LLAMA = "llama-server --model /model/model.gguf --ctx-size 1024 --parallel 4 --threads 1 --ubatch-size 16"
 SERVER = """
 echo >>/seen/starts; mkdir -p /tmp/www/v1; cd /tmp/www
 echo "{\\"data\\": [{\\"id\\": \\"$MODEL\\"}]}" >v1/models
@@ -74,9 +75,8 @@ def test_the_figures_of_llama_cpp_are_those_that_aiperf_exports(ngc, port):
             "output_tokens": 16,
         },
     )
-    points = json.loads(ngc("bench", "run", workload, "--sweep", "concurrency=1,4", "--json").stdout)[
-        "points"
-    ]
+    result = ngc("bench", "run", workload, "--sweep", "concurrency=1,4", "--json")
+    points = json.loads(result.stdout)["points"]
     assert len(points) == 2
     for point in points:
         (run,) = point["runs"]

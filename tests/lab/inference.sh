@@ -12,12 +12,12 @@ push() {  # push NAME BASE MUTATE_FLAGS...
 }
 
 # Both keep their places, as their programs name them.
-with_libraries "$D/llama" "$LAB_INFERENCE"/llama/bin/llama-server "$LAB_INFERENCE"/llama/*/libggml-cpu*.so
+with_libraries "$D/llama" "$LAB_INFERENCE"/llama/bin/llama-server
 push llama base --env "PATH=$LAB_INFERENCE/llama/bin:/usr/local/bin:/usr/bin:/bin"
 
 ARCH=/usr/lib/$(gcc -print-multiarch)
 with_libraries "$D/aiperf" "$ARCH"/lib{stdc++.so.6,pthread.so.0,rt.so.1,dl.so.2,util.so.1}
-cp -al --parents -t "$D/aiperf" "$LAB_INFERENCE/aiperf"
+(cd / && cp -al --parents -t "$D/aiperf" "${LAB_INFERENCE#/}/aiperf")
 # NVIDIA's image has a user of its own, and a shell for its entrypoint.
 push aiperf python --env "PATH=$LAB_INFERENCE/aiperf/bin:/usr/bin:/bin" --entrypoint /bin/bash,-c --user 1000:1000
 rm -r "$D"

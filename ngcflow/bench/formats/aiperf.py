@@ -28,12 +28,13 @@ _THROUGHPUTS = {"output_token_throughput": "output tokens/s", "request_throughpu
 # In the export's file, a metric is indented by two spaces, and its figures by four.
 _EXPORTED = re.compile(r'( {2}| {4})"(\w{1,60})": "?([^",\s]{1,40})')
 _CONCURRENCY = re.compile(r"""(?:--concurrency[= ]'?|^ +"concurrency": )(\d{1,9})(?!,?\d)""")
+_ALL_FAILED = re.compile(r"All (\d{1,9}) inference request\(s\) failed;")
 
 
 class AiperfReader(FormatReader):
     name = "aiperf"
     markers = (*MARKERS, b'"aiperf_version"', b'  "')
-    context_markers = (b"--concurrency",)
+    context_markers = (b"--concurrency", b"request(s) failed;", b'"first_failed_request"')
     framework = "cuda"  # A client needs no GPU, so its warnings mean nothing.
 
     def __init__(self) -> None:
@@ -41,6 +42,7 @@ class AiperfReader(FormatReader):
         self._tables = SummaryTables()
         self._export: dict[str, Any] = {}
         self._open_metric: dict[str, Any] = {}
+        self._first_error = ""
 
     @property
     def count(self) -> int:
@@ -53,8 +55,13 @@ class AiperfReader(FormatReader):
         if concurrency:
             self.facts["concurrency"] = int(concurrency[1])
         exported = _EXPORTED.match(line)
+        all_failed = _ALL_FAILED.search(line)
         if exported:
             self._read_exported(*exported.groups())
+        elif all_failed:
+            self._tables.add_a_failed_run(int(all_failed[1]))
+        elif '"first_failed_request"' in line:
+            self._first_error = str(json_after("{", line).get("first_failed_request", ""))
         elif '"aiperf_version"' in line:
             self._export = json_after("{", line)
         else:
@@ -87,8 +94,8 @@ class AiperfReader(FormatReader):
                 notes.append("the server does not count its tokens; with bench.tokenizer, AIPerf does")
         if not self._export and self._tables.count_runs() > 1:
             notes.append(f"this is the last of {self._tables.count_runs()} runs")
-        if isinstance(summary.get("first_error"), str):
-            notes.append(f"a request failed with: {' '.join(summary['first_error'].split())[:200]}")
+        if self._first_error:
+            notes.append(f"a request failed with: {' '.join(self._first_error.split())[:200]}")
         rate = _mean_of(summary, name)
         series = Series([rate or 0], _THROUGHPUTS[name], self.scope, "whole", facts, notes)
         return series._replace(failure=_failure(summary, rate), latency=_latency(summary))
@@ -134,11 +141,12 @@ def _latency(summary: dict[str, Any]) -> dict[str, float]:
 
 
 def _failure(summary: dict[str, Any], rate: float | None) -> RunFailure | None:
-    if summary.get("was_cancelled") or summary.get("is_complete") is False:
-        return RunFailure("incomplete", "AIPerf was stopped before all of its requests were answered")
-    if rate:
+    was_stopped = summary.get("was_cancelled") or summary.get("is_complete") is False
+    if rate and not was_stopped:
         return None
     failed = int(_mean_of(summary, "error_request_count") or 0)
-    if failed and not any(name in summary for name in _THROUGHPUTS):
-        return failed_requests(failed, failed)
+    if failed:
+        return failed_requests(failed, failed + int(_mean_of(summary, "request_count") or 0))
+    if was_stopped:
+        return RunFailure("incomplete", "AIPerf was stopped before all of its requests were answered")
     return RunFailure("incomplete", "the figure is cut off; read profile_export_aiperf.json instead")

@@ -50,6 +50,11 @@ class SummaryTables:
             elif self._rows:
                 self._rows[-1]["label"] = f"{self._rows[-1]['label'][:200]} {cells[0]}"
 
+    def add_a_failed_run(self, requests: int) -> None:
+        """It has no table."""
+        self._close_table()
+        self._errors = requests
+
     def summary(self) -> dict[str, Any]:
         current = self._current()
         if current:

@@ -23,22 +23,7 @@ _MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|&~$#]|(?<!\w)_|_(?!\w)|:(?=//)")
 
 def as_csv(results: Sequence[BenchResult]) -> str:
     """A row for each point, or for each node, with plain numbers."""
-    swept = dict.fromkeys(key for result in results for point in result.points for key in point.settings)
-    has_load_test = any(_is_load_test(figures) for result in results for figures in figures_of(result))
-    records = [
-        {
-            "name": result.name,
-            **{f"sweep.{key}": point.settings.get(key) for key in swept},
-            **_figure_columns(figures),
-            "nodes": point.nodes,
-            "image": point.image,
-            "digest": point.digest,
-            **_load_test_columns(figures, has_load_test),
-        }
-        for result in results
-        if not result.each_node
-        for point, figures in points_with_figures(result)
-    ]
+    records = _point_records(results)
     for result in results:
         if result.each_node:
             comparison = judge_nodes(result)
@@ -53,6 +38,25 @@ def as_csv(results: Sequence[BenchResult]) -> str:
     for record in records:
         writer.writerow(map(_csv_cell, map(record.get, columns)))
     return text.getvalue()
+
+
+def _point_records(results: Sequence[BenchResult]) -> list[dict[str, object]]:
+    swept = dict.fromkeys(key for result in results for point in result.points for key in point.settings)
+    has_load_test = any(_is_load_test(figures) for result in results for figures in figures_of(result))
+    return [
+        {
+            "name": result.name,
+            **{f"sweep.{key}": point.settings.get(key) for key in swept},
+            **_figure_columns(figures),
+            "nodes": point.nodes,
+            "image": point.image,
+            "digest": point.digest,
+            **_load_test_columns(figures, has_load_test),
+        }
+        for result in results
+        if not result.each_node
+        for point, figures in points_with_figures(result)
+    ]
 
 
 def _figure_columns(figures: Figures) -> dict[str, object]:

@@ -14,7 +14,8 @@ from datetime import datetime
 from pathlib import Path
 
 WITH_A_VALUE = """url model artifact-dir endpoint-type concurrency request-count warmup-request-count isl osl
-num-dataset-entries random-seed tokenizer request-timeout-seconds ui extra-inputs""".split()
+num-dataset-entries random-seed tokenizer request-timeout-seconds failed-request-threshold
+ui extra-inputs""".split()
 SWITCHES = "streaming use-legacy-max-tokens use-server-token-count no-gpu-telemetry no-server-metrics".split()
 
 
@@ -54,7 +55,6 @@ def export_of(given, started):
         "input_sequence_length": {"unit": "tokens", "avg": int(given.isl)},
         "input_config": vars(given),
         "was_cancelled": False,
-        "error_summary": [],
         "start_time": started.isoformat(),
         "end_time": datetime.now().isoformat(),
     }
@@ -62,7 +62,6 @@ def export_of(given, started):
         failed = requests // 10
         export["request_count"]["avg"] -= failed
         export["error_request_count"] = {"unit": "requests", "avg": failed}
-        export["error_summary"] = [{"error_details": {"code": 503, "message": "busy"}, "count": failed}]
     return export
 
 
@@ -76,6 +75,8 @@ def main():
     path = Path(given.artifact_dir, "profile_export_aiperf.json")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(export_of(given, started), indent=2))
+    if given.model == "flaky":
+        path.with_name("profile_export.jsonl").write_text('{}\n{"error": {"code": 503, "message": "busy"}}\n')
     print(f"JSON Export: {path}")
 
 
