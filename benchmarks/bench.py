@@ -1,6 +1,6 @@
-"""`bench parse` of a 1 GB log beside a bare loop over its lines; `compare` and `upgrade` on simulated runs.
+"""`bench parse` of a 1 GB log beside a bare loop over its lines; the verdicts on simulated runs.
 
-    python benchmarks/bench.py [MEGABYTES]
+    python benchmarks/bench.py [MEGABYTES | nodes]
 
 It exits with 1 if a target is missed.
 """
@@ -14,6 +14,7 @@ from timing import NGCFLOW, side_by_side
 
 from tests.bench.inference_logs import sglang_line, vllm_line
 from tests.bench.logs import LINES
+from tests.bench.simulated_nodes import outcomes
 from tests.bench.test_compare import verdicts
 from tests.bench.test_upgrade import upgrade_verdicts
 
@@ -21,6 +22,7 @@ ROUNDS = 3
 MAX_RATIO = 3
 MAX_MB = 150
 TRIALS = 4000
+NODE_TRIALS = {2: 1000, 8: 1000, 200: 100}
 UPGRADES = 1000
 LOOP = "import sys\nfor line in open(sys.argv[1]): pass"
 OTHER_LINES = (
@@ -80,12 +82,35 @@ def simulate_upgrades(noise, loss):
     return (counts["same"] + counts["faster"]) / UPGRADES <= 0.1
 
 
+def simulate_nodes(count, noise, nodes_in_a_job):
+    trials = NODE_TRIALS[count]
+    equal = outcomes(count, noise, 0, trials, nodes_in_a_job)
+    one_slow = outcomes(count, noise, 0.15, trials, nodes_in_a_job)
+    print(
+        f"{count} nodes, {nodes_in_a_job} in a job, noise {noise:.0%}:",
+        f"all equal: false alarm {equal['false alarm'] / trials:.1%}, passed {equal['passed'] / trials:.1%},",
+        f"{equal['jobs'] / trials:.0f} jobs; one 15% slow: caught {one_slow['caught'] / trials:.1%},",
+        f"another named {one_slow['false alarm'] / trials:.1%}, passed {one_slow['passed'] / trials:.1%}",
+        flush=True,
+    )
+    alarms = max(equal["false alarm"], one_slow["false alarm"])
+    return alarms <= 0.025 * trials and one_slow["caught"] >= 0.99 * trials
+
+
+def simulate_all_nodes():
+    clusters = [(2, 1), (8, 1), (200, 1), (8, 2), (200, 2)]
+    return [simulate_nodes(count, noise, size) for count, size in clusters for noise in (0.01, 0.02, 0.05)]
+
+
 def main():
+    if sys.argv[1:] == ["nodes"]:
+        return int(not all(simulate_all_nodes()))
     size = int(sys.argv[1]) * 10**6 if len(sys.argv) > 1 else 10**9
     with tempfile.TemporaryDirectory() as folder:
         held = [time_parse(name, f"{folder}/log", size) for name in FORMATS]
     held += [simulate(noise, loss) for loss in (0, 0.1) for noise in (0.02, 0.05, 0.1)]
     held += [simulate_upgrades(noise, loss) for loss in (0, 0.05, 0.1) for noise in (0.01, 0.02, 0.05)]
+    held += simulate_all_nodes()
     return int(not all(held))
 
 

@@ -234,7 +234,7 @@ def test_no_node_passes_without_its_own_figure_and_a_retry_runs_just_those(clust
         "h4: the job exited with 3.",
         "h5: the job ran on h1, and not on h5.",
         "h3: the job did not start in 2h: it is waiting for nodes to come free.",
-        "h6: it is out of use (drain).",
+        "h6: out of use (drain).",
         "w on 6 nodes: 2 failed (h4, h5), 2 not run (h3, h6), 2 ok.",
     ]
     assert (len(cluster.cancelled), len(cluster.scripts)) == (1, 7)
@@ -283,6 +283,30 @@ def test_what_cannot_work_is_refused_before_any_job(cluster, flags, message):
     result = each_node(*flags.split())
     assert (result.exit_code, cluster.scripts) == (2, [])
     assert message in result.stderr
+
+
+def test_in_a_reservation_its_nodes_are_tested(cluster, on_slurm):
+    states = {
+        "h1": "IDLE+MAINTENANCE+RESERVED",
+        "h2": "IDLE+RESERVED",
+        "h3": "IDLE+DRAIN+RESERVED",
+        "h4": "IDLE",
+    }
+    on_slurm["show nodes"] = "".join(
+        samples.slurm_node(name, "h100", "gpu:h100:8", state=state) for name, state in states.items()
+    )
+    on_slurm["show reservations"] = "ReservationName=new Nodes=h[1-3] NodeCnt=3\nReservationName=b Nodes=h4\n"
+    result = each_node("--set", "slurm.options=--reservation=new")
+    assert result.stdout.endswith("3 nodes: 1 not run (h3), 2 ok.\n")
+
+
+def test_the_median_stands_beside_the_reference():
+    facts = {"gpu": "NVIDIA H100 80GB HBM3", "gpus": 8, "largest_bytes": 8 << 30}
+    run = ngcflow.Measurement("ok", format="nccl-tests", steady=240, unit="GB/s", scope="bus", facts=facts)
+    result = played("abc", lambda names: replace(run, steady=100) if names == ("a",) else run)
+    first, *others = (replace(point, nodes=1) for point in result.points)
+    result = replace(result, points=(replace(first, command=("all_reduce_perf",)), *others))
+    assert "the median reaches 50% of that" in ngcflow.report_results(result, "markdown")
 
 
 def test_kubernetes_names_the_nodes_that_a_fault_keeps_out(cluster, on_k8s):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ngcflow.bench.results import BenchNode
@@ -20,14 +20,8 @@ def cluster_of(plan: Plan) -> Cluster:
 
 def nodes_to_test(wanted: WantedNodes, plan: Plan, cluster: Cluster) -> tuple[BenchNode, ...]:
     shown = {node.name: node for node in cluster.nodes_if_shown()}
-    if wanted.names and not shown:
-        return tuple(map(BenchNode, wanted.names))
     if wanted.names:
-        unknown = [name for name in wanted.names if name not in shown]
-        if unknown:
-            raise fault(f"the cluster has no node {listed(unknown)}.", SEE_THE_NODES)
-        return tuple(_described(shown[name]) for name in wanted.names)
-
+        return _named(wanted.names, shown)
     chosen = choose_nodes(wanted, plan, cluster)
     if chosen.failures:
         raise fault(f"{chosen.failures[0].summary}.", chosen.failures[0].remedy)
@@ -39,6 +33,15 @@ def nodes_to_test(wanted: WantedNodes, plan: Plan, cluster: Cluster) -> tuple[Be
     if not suited:
         raise fault(f"none of the nodes has {model} GPUs.", SEE_THE_NODES)
     return tuple(map(_described, suited))
+
+
+def _named(names: Sequence[str], shown: Mapping[str, Node]) -> tuple[BenchNode, ...]:
+    if not shown:  # Where the nodes are hidden, any name may be right.
+        return tuple(map(BenchNode, names))
+    unknown = [name for name in names if name not in shown]
+    if unknown:
+        raise fault(f"the cluster has no node {listed(unknown)}.", SEE_THE_NODES)
+    return tuple(_described(shown[name]) for name in names)
 
 
 def as_they_are_now(nodes: Sequence[BenchNode], plan: Plan, cluster: Cluster) -> tuple[BenchNode, ...]:

@@ -6,9 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ngcflow.bench import sweep
-from ngcflow.bench.nodes.points import key_of
 from ngcflow.bench.nodes.rounds import NextRun
-from ngcflow.bench.nodes.standings import sweep_settings
+from ngcflow.bench.nodes.standings import key_of, sweep_settings
 from ngcflow.bench.reading import ReadSettings
 from ngcflow.bench.results import BenchNode, BenchPoint, BenchResult
 from ngcflow.bench.runner import PlannedPoint

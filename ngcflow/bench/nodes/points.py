@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ngcflow.bench.nodes.rounds import NextRun
-from ngcflow.bench.nodes.standings import NODE_SETTING, sweep_settings
+from ngcflow.bench.nodes.standings import NODE_SETTING, key_of, sweep_settings
 from ngcflow.bench.results import BenchPoint, BenchResult, BenchRun
-
-
-def key_of(settings: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
-    return tuple(settings.items())
 
 
 def with_round(

@@ -14,7 +14,7 @@ from ngcflow.bench.nodes.standings import (
     standings_of,
     sweep_settings,
 )
-from ngcflow.bench.nodes.verdicts import partners_in, standings_by_node
+from ngcflow.bench.nodes.verdicts import partners_in, partners_that_show_it_slow, standings_by_node
 from ngcflow.bench.results import BenchPoint, BenchResult
 
 # With one partner each, a slow node in every pair would look like no slow node at all.
@@ -90,16 +90,22 @@ class _Round:
 
     def add_runs_of_suspects(self, settings: Mapping[str, str]) -> None:
         standings = standings_of(self._result, settings)
+        passed = passed_nodes(standings)
+        by_node = standings_by_node(standings)
+        threshold = self._each_node.threshold
+        slow = {
+            name for name, own in by_node.items() if partners_that_show_it_slow(name, own, passed, threshold)
+        }
         for standing in standings:
-            if standing.needs_a_run:
+            # A pair with a node that is known to be slow can tell nothing of the other.
+            if standing.needs_a_run and slow.isdisjoint(standing.point.on_nodes):
                 self._add(settings, standing.point.on_nodes)
         if self._each_node.nodes_in_a_job == 1:
             return
-        passed = passed_nodes(standings)
-        by_node = standings_by_node(standings)
         for name, alike in self._alike.items():
             partners = partners_in(by_node[name], name)
-            if name not in passed and _needs_a_good_partner(by_node[name], partners, passed):
+            own = [pair for pair in by_node[name] if slow.isdisjoint(pair.point.on_nodes)]
+            if name not in passed and name not in slow and _needs_a_good_partner(own, partners, passed):
                 self._add_with_nearest(settings, name, passed.intersection(alike).difference(partners))
 
     def _add_with_nearest(self, settings: Mapping[str, str], name: str, others: Collection[str]) -> None:

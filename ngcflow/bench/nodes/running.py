@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -16,9 +16,9 @@ from ngcflow.bench.nodes import choosing, points
 from ngcflow.bench.nodes.jobs import NodeJobs, as_run_on_nodes
 from ngcflow.bench.nodes.rounds import next_round
 from ngcflow.bench.nodes.runner import NodeRunner, spoilt_if_elsewhere
-from ngcflow.bench.nodes.standings import sweep_settings
-from ngcflow.bench.results import BenchResult, EachNode
-from ngcflow.bench.runner import SweepListener
+from ngcflow.bench.nodes.standings import key_of, sweep_settings
+from ngcflow.bench.results import BenchResult, EachNode, all_runs
+from ngcflow.bench.runner import PlannedPoint, SweepListener
 from ngcflow.bench.storage import ResultWriter
 from ngcflow.bench.sweeping import MAX_AT_ONCE, PlannedSweep, benchmark_request, jobs_at_once, plan_sweep
 from ngcflow.jobs.listener import OnNote
@@ -79,35 +79,46 @@ def run_rounds(
     wait_seconds = parse_duration(options.wait)
     require_threshold(options.threshold)
     planned = plan_sweep(request.with_workload(as_run_on_nodes(request.read())), listener, at_once)
-    plan = planned.plan
-    require_free_choice(plan, "--each-node")
+    require_free_choice(planned.plan, "--each-node")
     fresh = _empty_result(planned, wanted, options.threshold)
     path = output or f"{fresh.name}.bench.json"
     with result_file.locked(path):
         result = _starting_result(fresh, planned, path, listener, restart=restart, retry=retry)
-        jobs = NodeJobs(_with_frozen_code(planned, result, path, listener))
+        planned = _with_frozen_code(planned, result, path, listener)
         _announce(result, listener)
-        is_first_round = True
-        while True:
-            cluster = choosing.cluster_of(plan)
-            nodes = choosing.as_they_are_now(_each_node(result).nodes, plan, cluster)
-            result = _with_each_node(result, nodes=nodes, threshold=options.threshold, finished=None)
-            if all(run.measurement for point in result.points for run in point.runs):
-                runs = next_round(result)
-                if not runs:
-                    break
-                if not is_first_round:
-                    listener.say(f"Next round: {listed('+'.join(run.nodes) for run in runs)}.")
-                result = points.with_round(result, runs, jobs.describer(nodes))
-            is_first_round = False
-            limit = jobs_at_once(plan, at_once or MAX_AT_ONCE)
-            held = jobs.held(result, cluster)
-            result = NodeRunner(
+        result = _with_each_node(result, threshold=options.threshold, finished=None)
+        limit = jobs_at_once(planned.plan, at_once or MAX_AT_ONCE)
+
+        def run_round(result: BenchResult, held: Sequence[PlannedPoint]) -> BenchResult:
+            return NodeRunner(
                 result, path, planned.request, held, limit, listener, wait_seconds=wait_seconds
             ).run()
-        result = _with_each_node(result, finished=stamp(time.time()))
+
+        result = _until_decided(result, planned, run_round, listener)
         ResultWriter(path).save(result)
     return result, path
+
+
+def _until_decided(
+    result: BenchResult,
+    planned: PlannedSweep,
+    run_round: Callable[[BenchResult, Sequence[PlannedPoint]], BenchResult],
+    listener: SweepListener,
+) -> BenchResult:
+    jobs = NodeJobs(planned)
+    while True:
+        cluster = choosing.cluster_of(planned.plan)
+        nodes = choosing.as_they_are_now(_each_node(result).nodes, planned.plan, cluster)
+        result = _with_each_node(result, nodes=nodes)
+        # The jobs that an earlier command has left come first.
+        if all(run.measurement for run in all_runs(result)):
+            runs = next_round(result)
+            if not runs:
+                return _with_each_node(result, finished=stamp(time.time()))
+            if result.points:
+                listener.say(f"Next round: {listed('+'.join(run.nodes) for run in runs)}.")
+            result = points.with_round(result, runs, jobs.describer(nodes))
+        result = run_round(result, jobs.held(result, cluster))
 
 
 def _each_node(result: BenchResult) -> EachNode:
@@ -167,10 +178,9 @@ def _with_frozen_code(
     planned: PlannedSweep, result: BenchResult, path: str, listener: SweepListener
 ) -> PlannedSweep:
     """With the snapshots of `result`, if it has run anything."""
-    snapshots = {points.key_of(sweep_settings(point)): point.snapshot for point in result.points}
+    snapshots = {key_of(sweep_settings(point)): point.snapshot for point in result.points}
     templates = [
-        replace(point, snapshot=snapshots.get(points.key_of(point.settings)))
-        for point in planned.result.points
+        replace(point, snapshot=snapshots.get(key_of(point.settings))) for point in planned.result.points
     ]
     plain, frozen = with_frozen_code(
         replace(planned.result, points=tuple(templates)), planned.points, path, listener

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean, median, median_high
 from typing import NamedTuple
 
@@ -43,6 +43,10 @@ class Standing(NamedTuple):
 
 def sweep_settings(point: BenchPoint) -> dict[str, str]:
     return {key: value for key, value in point.settings.items() if key != NODE_SETTING}
+
+
+def key_of(settings: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
+    return tuple(sorted(settings.items()))
 
 
 def run_without_a_figure(point: BenchPoint) -> BenchRun | None:
@@ -108,10 +112,7 @@ def _compare(points: Sequence[BenchPoint], threshold: float, chance: float) -> l
     noises = noise_of_each(samples)
     in_median = set(range(len(points)))
     if len(points[0].on_nodes) > 1:
-        # One slow node slows several pairs, which may be most of them.
-        usual = median_high(means[index] for index in best.values())
-        margin = max(-math.log(1 - threshold), 2 * math.sqrt(min(noises).variance))
-        in_median = {index for index in in_median if means[index] >= usual - margin}
+        in_median = _sound_pairs(means, best.values(), min(noises), threshold)
     # Only the runs that all have had count, as those that looked slow have had more, and would lift it.
     sound = [len(samples[index]) for index in in_median if not run_without_a_figure(points[index])]
     common_runs = min(sound, default=1)
@@ -130,6 +131,15 @@ def _compare(points: Sequence[BenchPoint], threshold: float, chance: float) -> l
     standings = _unless_stalling(standings)
     standings = _unless_in_two_groups(standings, list(best.values()))
     return _with_the_runs_that_decide(standings, in_median, threshold)
+
+
+def _sound_pairs(
+    means: Sequence[float], best_of_each_node: Iterable[int], noise: Noise, threshold: float
+) -> set[int]:
+    """One slow node slows several pairs, which may be most of them, so those stay out of the median."""
+    usual = median_high(means[index] for index in best_of_each_node)
+    margin = max(-math.log(1 - threshold), 2 * math.sqrt(noise.variance))
+    return {index for index, mean in enumerate(means) if mean >= usual - margin}
 
 
 def _rate(logarithm: float) -> float:

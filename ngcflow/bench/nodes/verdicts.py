@@ -136,7 +136,7 @@ def _verdicts(each_node: EachNode, standings: Sequence[Standing]) -> list[NodeVe
 def _without_a_job(node: BenchNode, each_node: EachNode) -> NodeVerdict:
     reason = "it got no job"
     if node.why_unavailable:
-        reason = f"it is out of use ({node.why_unavailable})"
+        reason = f"out of use ({node.why_unavailable})"
     elif each_node.nodes_in_a_job > 1 and each_node.finished:
         reason = "no other node with the same hardware could be its partner"
     return NodeVerdict(node.name, "not-run", hardware=node.hardware, reason=reason)
@@ -169,16 +169,25 @@ def _from_its_pairs(name: str, own: Sequence[Standing], passed: set[str], thresh
     if name in passed:
         return _unless_a_pair_failed(verdict, own, passed)
 
-    # With one partner, it could as well be the link between the two.
-    below = [pair for pair in own if pair.change and pair.change < -threshold]
-    slow_partners = partners_in([pair for pair in own if pair.verdict == "slow"], name)
-    if len(below) > 1 and passed.intersection(slow_partners):
-        return replace(verdict, verdict="slow", reason=f"it is slow with {_and(partners_in(below, name))}")
+    witnesses = partners_that_show_it_slow(name, own, passed, threshold)
+    if witnesses:
+        return replace(verdict, verdict="slow", reason=f"it is slow with {_and(sorted(witnesses))}")
     alike = _and(partners_in([pair for pair in own if pair.verdict == best.verdict], name))
     if best.verdict == "slow":
         reason = f"it is slow with {alike}, and no other pair shows which of them is at fault"
         return replace(verdict, verdict="not-comparable", reason=reason)
     return replace(verdict, reason=f"with {alike}, {verdict.reason}")
+
+
+def partners_that_show_it_slow(
+    name: str, own: Sequence[Standing], passed: set[str], threshold: float
+) -> list[str]:
+    """None, or at least two: with one partner, it could as well be the link between them."""
+    below = [pair for pair in own if pair.change and pair.change < -threshold]
+    slow_with = partners_in([pair for pair in own if pair.verdict == "slow"], name)
+    if name in passed or len(below) < 2 or passed.isdisjoint(slow_with):
+        return []
+    return partners_in(below, name)
 
 
 def _unless_a_pair_failed(verdict: NodeVerdict, own: Sequence[Standing], passed: set[str]) -> NodeVerdict:

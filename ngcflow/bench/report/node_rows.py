@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import median
 
-from ngcflow.bench.nodes.standings import PASSING
+from ngcflow.bench.figures import points_with_figures
+from ngcflow.bench.nodes.standings import PASSING, key_of, sweep_settings
 from ngcflow.bench.nodes.verdicts import WORST_FIRST, NodeComparison, NodeVerdict, badness
-from ngcflow.bench.report.rows import percent, rate_text
-from ngcflow.bench.results import BenchResult
+from ngcflow.bench.report.rows import percent, rate_text, reference_note
+from ngcflow.bench.results import BenchPoint, BenchResult
 from ngcflow.site.wording import counted, listed
 
 _MOST_PASSING_ROWS = 32
@@ -60,9 +62,7 @@ def to_list(comparison: NodeComparison) -> list[NodeVerdict]:
     return [*comparison.points, *comparison.slow_pairs]
 
 
-def table(
-    verdicts: Sequence[NodeVerdict], *, with_reasons: bool = False
-) -> tuple[list[str], list[list[str]]]:
+def table(verdicts: Sequence[NodeVerdict], *, with_jobs: bool = False) -> tuple[list[str], list[list[str]]]:
     """The headings and the rows, without the columns that say nothing."""
     rows = [_cells(verdict) for verdict in verdicts]
     if not rows:
@@ -70,8 +70,8 @@ def table(
     headings = [name for name in rows[0] if any(row[name] for row in rows)]
     if len({row["HARDWARE"] for row in rows}) == 1:
         headings = [name for name in headings if name != "HARDWARE"]
-    if not with_reasons:
-        headings = [name for name in headings if name not in ("REASON", "JOB")]
+    if not with_jobs:
+        headings = [name for name in headings if name != "JOB"]
     return headings, [[row[name] for name in headings] for row in rows]
 
 
@@ -89,7 +89,6 @@ def _cells(verdict: NodeVerdict) -> dict[str, str]:
         "CHANGE": change,
         "RUNS": str(verdict.runs),
         "VERDICT": verdict.verdict,
-        "REASON": verdict.reason or "",
         "JOB": verdict.job or "",
     }
 
@@ -122,4 +121,20 @@ def notes(result: BenchResult, comparison: NodeComparison) -> list[str]:
         remarks[_MOST_REMARKS:] = [
             f"the runs have {len(remarks) - _MOST_REMARKS} more notes, which --json shows."
         ]
-    return [*(f"{note}." for note in comparison.notes), *remarks]
+    return [*(f"{note}." for note in comparison.notes), *remarks, *_references(result)]
+
+
+def _references(result: BenchResult) -> list[str]:
+    """Nodes that are all slow alike pass, so their median stands beside the reference, where there is one."""
+    shares = defaultdict(list)
+    # Only one node's point keeps the command, by which the work may be known.
+    commands = {key_of(sweep_settings(point)): point.command for point in result.points if point.command}
+    points = [replace(point, command=commands.get(key_of(sweep_settings(point)))) for point in result.points]
+    for point, figures in points_with_figures(replace(result, points=tuple(points))):
+        if figures.of_reference:
+            title = " on ".join(filter(None, [BenchPoint(sweep_settings(point)).label, figures.gpu]))
+            shares[title, reference_note(figures)].append(figures.of_reference)
+    return [
+        f"{title}: {note}, and the median reaches {percent(median(values))} of that."
+        for (title, note), values in shares.items()
+    ]

@@ -73,8 +73,8 @@ def _node_sections(result: BenchResult) -> list[str]:
     worst_jobs = dict.fromkeys(verdict.job for verdict in failing if verdict.job and verdict.rate)
     return [
         node_map(comparison),
-        _table(*node_rows.table(failing, with_reasons=True)),
-        _remarks(node_rows.notes(result, comparison)),
+        _table(*node_rows.table(failing, with_jobs=True)),
+        _remarks([*node_rows.reasons(comparison), *node_rows.notes(result, comparison)]),
         _grid(rank_plots(comparison)),
         f"<details><summary>All nodes</summary>{everything}</details>",
         *map(_command_details, [point for point in result.points if point.command][:1]),
@@ -96,8 +96,6 @@ def _table(headings: Sequence[str], cells: Iterable[Sequence[str]]) -> str:
             opening = tag
             if heading in _COLUMNS_OF_WORDS:
                 opening += ' class="words"'
-            elif heading == "REASON":
-                opening += ' class="words sentence"'
             parts.append(f"<{opening}>{html_text(cell)}</{tag}>")
         return f"<tr>{''.join(parts)}</tr>"
 

@@ -146,13 +146,13 @@ def _notes_on(point: BenchPoint, figures: Figures, *, shared_a_node: bool) -> li
     if figures.runs < len(with_a_figure):
         found.append(f"the runs that are not in {figures.unit} are left out")
     if figures.reference:
-        found.append(_reference_note(figures))
+        found.append(reference_note(figures))
     if shared_a_node:
         found.append("it shared a node with another run of this sweep, which --at-once 1 avoids")
     return list(dict.fromkeys(found))
 
 
-def _reference_note(figures: Figures) -> str:
+def reference_note(figures: Figures) -> str:
     amount = f"{rate_text(figures.reference)} {figures.unit}"
     if figures.reference_kind == "floor":
         return (

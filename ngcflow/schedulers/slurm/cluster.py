@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from ngcflow.jobs.states import node_names
 from ngcflow.schedulers.common.cluster import Cluster, GpuShare, Node, Partition, least, model_in, seconds_in
 from ngcflow.schedulers.slurm import accounts
 from ngcflow.schedulers.slurm.accounts import Association, Qos
@@ -22,6 +23,7 @@ _OUT_OF_USE = re.compile(
 )
 # These hold the user's own formats and filters, which would change what a tool prints.
 _PERSONAL_VARIABLE = re.compile(r"S(INFO|QUEUE|CONTROL|SHARE)_|SLURM_TIME_FORMAT")
+_RESERVATION = re.compile(r"--reservation[= ](\S+)")
 _CONFIG_LINE = re.compile(r"(?m)^(\w+) +=[ ]*(.*?) *$")
 _KEY = re.compile(r"(?:^| )([A-Z][\w/]*)=")
 _END_OF_REASON = re.compile(r" \[[^ @]+@| Comment=")
@@ -55,7 +57,21 @@ class Slurm(Cluster):
         return "slurmdbd" in self.config().get("AccountingStorageType", "")
 
     def nodes(self) -> list[Node]:
-        return [_node(fields) for fields in self._show("nodes", "--details") if "NodeName" in fields]
+        shown = [fields for fields in self._show("nodes", "--details") if "NodeName" in fields]
+        ours = self.reserved_nodes()
+        return [_node(fields, is_ours=fields["NodeName"] in ours) for fields in shown]
+
+    def reserved_nodes(self) -> set[str]:
+        """List those of the reservations that the jobs' options name."""
+        option = _RESERVATION.search(" ".join(self.settings.get("options", ())))
+        if not option:
+            return set()
+        names = set()
+        for line in self.optional_output(*self._scontrol, "--oneliner", "show", "reservations").splitlines():
+            fields = _fields(line)
+            if fields.get("ReservationName") in option[1].split(","):
+                names.update(node_names(fields.get("Nodes", "")))
+        return names
 
     def associations(self) -> list[Association]:
         return accounts.associations(self, self.config())
@@ -111,7 +127,7 @@ def _fields(line: str) -> dict[str, str]:
     return fields
 
 
-def _node(fields: dict[str, str]) -> Node:
+def _node(fields: dict[str, str], *, is_ours: bool) -> Node:
     gpus = gpus_in(fields.get("Gres", ""))
     model = None
     if gpus:
@@ -122,7 +138,7 @@ def _node(fields: dict[str, str]) -> Node:
         partitions=tuple(name for name in fields.get("Partitions", "").split(",") if name),
         gpus={kind: count for kind, count in gpus.items() if count},
         used=gpus_in(fields["GresUsed"]) if "GresUsed" in fields else None,
-        why_unavailable=_why_out_of_use(fields),
+        why_unavailable=_why_out_of_use(fields, is_ours=is_ours),
         model=model,
         arch=fields.get("Arch"),
         cpus=_count(fields, "CPUEfctv") or _cpus_less_reserved(fields),
@@ -132,9 +148,12 @@ def _node(fields: dict[str, str]) -> Node:
     )
 
 
-def _why_out_of_use(fields: dict[str, str]) -> str | None:
+def _why_out_of_use(fields: dict[str, str], *, is_ours: bool) -> str | None:
+    """`is_ours` says that the node is in the jobs' own reservation."""
     state = fields.get("State", "")
     words = [word.lower() for word in re.findall(r"[A-Z_]+", state) if _OUT_OF_USE.fullmatch(word)]
+    if is_ours:
+        words = [word for word in words if not word.startswith(("reserved", "maint"))]
     if not words and "*" in state:
         words = ["not_responding"]
     if not words:

@@ -56,6 +56,11 @@ class SlurmInspector(BatchInspector):
     def names_its_nodes(self, plan: Plan) -> bool:
         return any(_NODE_LIST_OPTION.search(option) for option in plan.blocks["slurm"].get("options", ()))
 
+    def eligible_nodes(self, cluster: Slurm, plan: Plan) -> list[Node]:
+        nodes = super().eligible_nodes(cluster, plan)
+        reserved = cluster.reserved_nodes()
+        return [node for node in nodes if not reserved or node.name in reserved]
+
     def hold_to_nodes(self, cluster: Slurm, plan: Plan, nodes: Sequence[str]) -> Override:
         return Override("slurm.options", [f"--nodelist={','.join(nodes)}"], "--nodes")
 
