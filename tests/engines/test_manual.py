@@ -41,9 +41,9 @@ def test_from_a_laptop_to_a_measured_job(ngc):
         laptop.write("train.yaml", workload.replace("torchrun", "sh"))
         laptop.write("train.py", """for n in 1 2 3 4 5; do echo 'ngcflow-bench: {"rate": 100}'; done""")
         *_, measured = [laptop(*words) for words in commands_in(tour)]
+        assert len(list(laptop.folder.glob("runs/train-*/job.log"))) == 1
     finally:
         laptop.clean_up()
-    assert len(list(laptop.folder.glob("runs/train-*/job.log"))) == 1
     assert [line.split()[:2] for line in measured.stdout.splitlines()[1:]] == [
         ["nodes=1", "100.0"],
         ["nodes=2", "100.0"],

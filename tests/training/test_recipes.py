@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.engines.conftest import EVERYTHING, REGISTRY, on
+from tests.engines.conftest import EVERYTHING, REGISTRY, on, thorough
 from tests.engines.drivers import output_of, until
 from tests.wheels import wheel
 
@@ -104,12 +104,18 @@ def test_the_notebook_answers_at_the_address_in_its_log(ngc):
 
 
 @on("docker")
-def test_gpu_check_measures_each_test_on_each_rank(ngc):
+def test_gpu_check_gives_readings_for_each_gpu(ngc):
+    # On a busy machine the readings may have no steady rate, which is exit code 1.
     done = ngc("bench", "run", "gpu-check", *IN_THE_LAB, "--sweep", "TEST=matmul", "--json", code=None)
     (point,) = json.loads(done.stdout)["points"]
     (run,) = point["runs"]
     found = run["measurement"]
     assert (found["unit"], found["scope"], len(found["readings"])) == ("TFLOP/s", "per-gpu", 25)
+
+
+@thorough
+@on("docker")
+def test_gpu_check_measures_each_test_on_each_rank(ngc):
     log = ngc("run", "gpu-check", *IN_THE_LAB, "--set", "env.PET_NPROC_PER_NODE=2").stdout
     for test in ("matmul", "memory", "to-gpu", "from-gpu"):
         assert len(re.findall(rf"(?m)^{test} on \S+ cpu: [\d.]+ ", log)) == 2
