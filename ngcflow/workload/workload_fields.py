@@ -72,7 +72,7 @@ _FIELDS = {
         Custom(_command, {"type": ["string", "array"], "items": TEXT.schema(), "minItems": 1}),
         "What to run, as a bash script or a list of arguments. The default is the image's own command.",
     ),
-    "entrypoint": Field(BOOL, "Set it to false to skip the image's entrypoint."),
+    "entrypoint": Field(BOOL, "Set it to false to skip the image's entrypoint; default true."),
     "code": Field(HOST_PATH, "The folder that the job gets at /code. `run` freezes it at submission."),
     **CODE_FIELDS,
     **PIP_FIELDS,

@@ -22,7 +22,7 @@ STORED = """\
 
 These three have `version: 1`.
 
-- A `.bench.json` file holds a Result. Its `fingerprint` identifies the workload, site and sweep.
+- A `.bench.json` file holds a Result.
 - A baseline has `findings` [`path`, `rule`, `image`, `count`].
 - A job's record is the folder `~/.local/state/ngcflow/jobs/ID`. It holds `record.json`, the inputs \
 `workload.json` and `site.json`, the submitted artifact, and `log`. Deleting it forgets the job.
@@ -124,6 +124,7 @@ REMARKS = {
     "pull": "Docker and Podman give only `source` and a null `path`.",
     "pin, outdated": "`diff` needs `--diff`.",
     "Job": "`seconds` and `gpu_hours` cover all attempts and copies.",
+    "Result": "Only `--each-node` gives `node_comparison`.",
     "Measurement": "`steady` is null unless `outcome` is `ok`.",
 }
 

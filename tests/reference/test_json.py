@@ -43,7 +43,7 @@ LINES = [
     "outdated repo --diff",
     "site list",
 ]
-ONLY_SOMETIMES = {"unreachable"}
+ONLY_SOMETIMES = {"unreachable", "node_comparison"}
 
 
 def assert_shaped(value, shape):
