@@ -57,7 +57,8 @@ _PER_PARTITION = {
     "image_cache": Field(HOST_PATH, "The folder for .sif and .sqsh files, which every node must see."),
     "image_compression": Field(
         choice("gzip", "lz4", "lzo", "zstd"),
-        "How .sif and .sqsh files are compressed. Every node must be able to read it.",
+        "How .sif and .sqsh files are compressed. Every node must be able to read it, "
+        "so the default is cautious: usually gzip for Apptainer and lzo for Enroot.",
     ),
     "cache_owners": Field(
         ListOf(

@@ -19,7 +19,8 @@ _FIELDS = {
     ),
     "request": Field(
         choice("select", "flat", "chunk-per-gpu"),
-        "Whether to request a chunk per node (select), totals (flat), or a chunk per GPU; default select.",
+        "Whether to request a chunk per node (select), totals (flat), or a chunk per GPU. "
+        "By default `run` chooses, and `render` writes select.",
     ),
     "select": Field(_RESOURCES, "More resources for each node, such as scratch_local=100gb."),
     "hosts": Field(HOSTS, "The host of each node, in order."),
