@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 from ngcflow import resources
 from ngcflow.errors import fault
 from ngcflow.jobs.preflight import expanded
+from ngcflow.redaction import command_without_secrets
 from ngcflow.workload import paths
 from ngcflow.workload.bench_fields import LOAD_FIELDS, load_settings
 from ngcflow.workload.plan import Plan
@@ -105,6 +107,13 @@ def command_of(server: Plan, url: str, job_id: str, seed: int) -> tuple[str, ...
         "arguments": _arguments(server.workload.bench or {}, seed),
     }
     return ("python3", "-c", resources.read("templates", "load_test.py"), json.dumps(order))
+
+
+def facts_of(server: Workload) -> dict[str, str]:
+    """What makes two loads differ, beyond what AIPerf's figures show."""
+    load = load_settings(server.bench)
+    options = command_without_secrets(tuple(load.get("aiperf_options", ())))
+    return {"endpoint": load["endpoint"], "option_list": shlex.join(options) or "empty"}
 
 
 def _artifacts(server: Plan, job_id: str) -> str | None:

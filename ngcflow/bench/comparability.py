@@ -18,6 +18,7 @@ from ngcflow.images.hardware import parse_gpu
 MAX_MORE_STALLS = 0.15
 # The lengths of prompts and answers are drawn at random, so their means vary a little.
 _MAX_CHANGE_OF_LENGTH = 0.1
+_OF_A_LOAD = ("model", "concurrency", "request_rate", "endpoint", "option_list")
 
 
 def unusable_figures(was: Figures, now: Figures) -> str | None:
@@ -56,7 +57,7 @@ def _aspects(was: PointFigures, now: PointFigures) -> Iterator[tuple[str, object
         yield "part of a GPU", was.point.gpu_part or "all", now.point.gpu_part or "all"
     yield "number of nodes", was.point.nodes, now.point.nodes
     yield "log format", old_run.format, new_run.format
-    for fact in ("batch", "sequence", "precision", "largest_bytes", "model", "concurrency", "request_rate"):
+    for fact in ("batch", "sequence", "precision", "largest_bytes", *_OF_A_LOAD):
         yield fact.replace("_", " "), old_run.facts.get(fact), new_run.facts.get(fact)
     for fact in ("input_tokens", "output_tokens"):
         old = as_number(old_run.facts.get(fact))
@@ -122,7 +123,10 @@ def notes_on(was: PointFigures, now: PointFigures) -> list[str]:
     if _both_known_and_different(was.point.cpus, now.point.cpus):
         notes.append(f"the number of CPUs was {was.point.cpus:g}, and is {now.point.cpus:g}")
     if was.figures.noise is None and now.figures.noise is None:
-        notes.append("with one run a side, the noise is taken from within the runs; repeats would measure it")
+        source = "taken from within the runs"
+        if now.point.measured[0].spread is None:
+            source = "only assumed"
+        notes.append(f"with one run a side, the noise is {source}; repeats would measure it")
     return notes
 
 

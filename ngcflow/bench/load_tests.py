@@ -108,7 +108,7 @@ class LoadTester:
         server.guard.add(job_id)
         return beside.launch_client(client, self._request, plan, server.job, self._listener, job_id)
 
-    def completed(self, run: BenchRun) -> BenchRun:
+    def completed(self, run: BenchRun, workload: Workload) -> BenchRun:
         """A load's run, with what only its server can tell."""
         server = self._server
         assert server
@@ -116,6 +116,7 @@ class LoadTester:
         assert run.measurement
         (job,) = observe([server.record])
         measurement = server_gpus.with_gpu_use(run.measurement, server.record)
+        measurement = replace(measurement, facts={**measurement.facts, **aiperf_job.facts_of(workload)})
         run = replace(run, node=job.node, server=job.id, measurement=measurement)
         if job.state not in ENDED:
             return run

@@ -249,7 +249,8 @@ class SweepRunner:
         for index in ended:
             monitor = self._monitors.pop(index)
             if self._is_load_test(index):
-                self._finish(index, self._loads.completed(monitor.result()))
+                run = self._loads.completed(monitor.result(), self._points[index.point].workload)
+                self._finish(index, run)
             else:
                 self._finish(index, monitor.result(), monitor.cpus())
             if monitor.is_refused():

@@ -47,9 +47,10 @@ def errors(count):
         TABLE.replace("\n", "\n0: ").replace("│", "\x1b[36m│\x1b[0m"),
         TABLE.replace("3,456", "1") + TABLE + "┃ Metric ┃ avg ┃\n│ GPU Power Usage (W) │ 600.00 │\n",
         json.dumps(EXPORT, indent=2),
+        json.dumps(EXPORT, indent="\t", sort_keys=True),
         TABLE.replace("3,456.78", "3,4…") + json.dumps(EXPORT),
     ],
-    ids=["table", "prefix", "last of two", "export", "both"],
+    ids=["table", "prefix", "last of two", "export", "reformatted", "both"],
 )
 def test_aiperf_is_read(text):
     found = measured(text)

@@ -70,6 +70,9 @@ def test_each_server_starts_once_and_one_that_fails_loses_only_its_own_runs():
     # The same prompts would be answered from the server's prefix cache.
     assert len({one["random_seed"] for one in asked}) == 2
 
+    facts = points[3]["runs"][0]["measurement"]["facts"]
+    assert [facts[name] for name in ("model", "concurrency", "endpoint")] == ["tiny", 16, "chat"]
+
     page = ngcflow.report_results("w.bench.json", "html")
     assert "Throughput against p99 latency, by concurrency" in page
 

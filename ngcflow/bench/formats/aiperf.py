@@ -25,15 +25,15 @@ _FACTS = {
     "output_sequence_length": "output_tokens",
 }
 _THROUGHPUTS = {"output_token_throughput": "output tokens/s", "request_throughput": "requests/s"}
-# In the export's file, a metric is indented by two spaces, and its figures by four.
-_EXPORTED = re.compile(r'( {2}| {4})"(\w{1,60})": "?([^",\s]{1,40})')
+# In the export's file, a metric is indented once, and its figures twice.
+_EXPORTED = re.compile(r'([ \t]{1,16})"(\w{1,60})": "?([^",\s]{1,40})')
 _CONCURRENCY = re.compile(r"""(?:--concurrency[= ]'?|^ +"concurrency": )(\d{1,9})(?!,?\d)""")
 _ALL_FAILED = re.compile(r"All (\d{1,9}) inference request\(s\) failed;")
 
 
 class AiperfReader(FormatReader):
     name = "aiperf"
-    markers = (*MARKERS, b'"aiperf_version"', b'  "')
+    markers = (*MARKERS, b'"aiperf_version"', b'  "', b'\t"')
     context_markers = (b"--concurrency", b"request(s) failed;", b'"first_failed_request"')
     framework = "cuda"  # A client needs no GPU, so its warnings mean nothing.
 
@@ -42,6 +42,7 @@ class AiperfReader(FormatReader):
         self._tables = SummaryTables()
         self._export: dict[str, Any] = {}
         self._open_metric: dict[str, Any] = {}
+        self._indent = "  "
         self._first_error = ""
 
     @property
@@ -68,9 +69,11 @@ class AiperfReader(FormatReader):
             self._tables.read(line)
 
     def _read_exported(self, indent: str, key: str, value: str) -> None:
-        if len(indent) == 4:
-            if key in (*_STATISTICS, "unit"):
-                self._open_metric[key] = value
+        if key == "aiperf_version":
+            self._indent = indent
+        if indent == self._indent * 2 and key in (*_STATISTICS, "unit"):
+            self._open_metric[key] = value
+        if indent != self._indent:
             return
         self._open_metric = {}
         if value == "{" and key in (*_LATENCIES, *_FACTS, *_THROUGHPUTS):
