@@ -126,8 +126,15 @@ def failure(output, protected):
             return replacing(f"{culprit}: that", name, f"{name} {protected[name].version}")
         remedy = 'To lift those of the image:  env: {PIP_CONSTRAINT: ""}'
         return Refusal(f"{culprit}, but a constraint holds {name} at another version.", remedy)
+    if re.search(r"(?m): No module named pip$", output):
+        return Refusal("the image's Python has no pip.", "Choose an image that has pip.")
     errors = re.findall(r"(?im)^error: (.*)", output) or ["it gave no reason"]
-    remedy = "Its output is above. Without a network there, see PIP_INDEX_URL, or a batch site's pull_on."
+    remedy = (
+        "pip's output is above. If it cannot reach its index, set PIP_INDEX_URL to a mirror.\n"
+        "On a cluster, the site's pull_on chooses whether a login node or a compute node installs."
+    )
+    if "git+ssh" in output:
+        remedy += "\nThe install has no ssh key, so write git+https in place of git+ssh."
     return Refusal(f"the install failed: {errors[-1].rstrip('.')}.", remedy)
 
 

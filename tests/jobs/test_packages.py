@@ -171,6 +171,19 @@ def test_a_refused_install_says_why_and_leaves_nothing(pip, said):
     assert records.load_all() == []
 
 
+@pytest.mark.parametrize(
+    ("output", "said"),
+    [
+        ("/x/bin/python: No module named pip\n", "has no pip"),
+        ("Collecting git+ssh://git@example.org/a\nERROR: it failed\n", "write git+https"),
+    ],
+)
+def test_an_install_that_cannot_work_in_the_image_says_why(output, said):
+    write("broken/pip/__init__.py", f"raise SystemExit({output!r})")
+    arguments = workload(pip=["extra"], env={"PYTHONPATH": os.path.abspath("broken")})
+    assert said in ngc("run", *arguments, code=125).stderr
+
+
 def test_git_ignores_the_installed_packages():
     subprocess.run(["git", "init", "--quiet"], check=True)
     ngc("run", *workload())
