@@ -31,4 +31,5 @@ def test_from_the_first_file_to_a_measured_job():
         "nvcr.io/nvidia/pytorch:22.12-py3",
     ]
     assert re.search("(?s)" + ".*".join(expected), done.stdout), done.stdout
+    assert "<svg" not in done.stdout  # The manifest carries the code, and not the results.
     assert "<svg" in Path("first/report.html").read_text()
