@@ -18,9 +18,19 @@ from ngcflow.workload.overwriting import require_replaceable
 _FILE = click.Path(allow_dash=True, readable=False)
 
 
+class _ImportCommand(WorkloadCommand):
+    """An unknown flag here is most likely one of the launch's own."""
+
+    def remedy_for(self, error: click.NoSuchOption) -> str | None:
+        remedy = "If it is the launch's own flag, put -- first:  ngcflow import -- docker run ..."
+        if error.possibilities:
+            return f"Did you mean {error.possibilities[0]}? {remedy}"
+        return remedy
+
+
 @click.command(
     "import",
-    cls=WorkloadCommand,
+    cls=_ImportCommand,
     short_help="Turn a launch line, a Compose file or a manifest into a workload.",
 )
 @click.argument("file", type=_FILE, required=False)

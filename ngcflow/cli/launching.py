@@ -81,6 +81,8 @@ def run(detach: bool, after: tuple[str, ...], as_json: bool, **given: Any) -> No
     WORKLOAD is a file, a recipe's name, or - for stdin. The exit code is the program's, or 125 if it never
     starts. Ctrl-C stops a job on this machine, and asks before it cancels one on a cluster.
 
+    --repeat and --resume run the earlier job's code. To run yours as it is now, add --set frozen=
+
     For a service, `run` waits until it is healthy, prints its address and leaves it running.
 
     \b

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import click
 
-from ngcflow.cli.job_text import elapsed, with_reason, words_on_failed_copies
+from ngcflow.cli.job_text import elapsed, state_text, with_reason, words_on_failed_copies
 from ngcflow.cli.launch_options import stop_on_signals
 from ngcflow.cli.lookout import lookout
 from ngcflow.cli.output import print_bytes, print_json, print_text
@@ -28,7 +28,7 @@ _CANCELLED = 143
 def after_the_start(
     job: Job, terminal: Terminal, *, detach: bool, as_json: bool, has_its_output: bool = True
 ) -> int:
-    """Without `has_its_output`, even a job on this machine does not write to our stdout by itself."""
+    """`has_its_output` is false over ssh, where even a local job does not write to our stdout by itself."""
     is_local = job.state == "running"
     try:
         try:
@@ -79,7 +79,7 @@ def _stay_with(job: Job, terminal: Terminal, *, is_local: bool, has_its_output: 
         terminal.say(f"Cancelled job {job.id}.")
         return BEFORE_START
     try:
-        _report_the_end(job, terminal, is_local=is_local)
+        _report_the_end(job, terminal, is_local=is_local, is_over_ssh=not has_its_output)
     except KeyboardInterrupt:  # There is no job left to ask about.
         return _INTERRUPTED
     return exit_code_of(job)
@@ -118,17 +118,19 @@ def say_it_goes_on(job: Job, terminal: Terminal) -> None:
     terminal.say(f"To stop it:  ngcflow cancel {job.id}")
 
 
-def _report_the_end(job: Job, terminal: Terminal, *, is_local: bool) -> None:
+def _report_the_end(job: Job, terminal: Terminal, *, is_local: bool, is_over_ssh: bool) -> None:
     if is_local and job.state in ("succeeded", "failed"):
         pass  # The program's own output and the exit code have said it.
     elif job.state != "succeeded":
-        terminal.say(with_reason(f"Job {job.id}: {job.state}", job))
+        terminal.say(with_reason(f"Job {job.id}: {state_text(job)}", job))
     elif elapsed(job):
         terminal.say(f"Job {job.id}: succeeded, in {elapsed(job)}.")
     else:
         terminal.say(f"Job {job.id}: succeeded.")
     if job.started and job.output:
-        terminal.say(f"Its output is in {job.output}")
+        terminal.say(f"The output is in {job.output}")
+        if is_over_ssh:
+            terminal.say(f"To copy it to this machine:  ngcflow get {job.id}")
     _say_which_code(job, terminal)
     for sentence in words_on_failed_copies(job):
         terminal.say(sentence)

@@ -53,14 +53,20 @@ class WorkloadCommand(click.Command):
         try:
             return super().parse_args(ctx, args[:split])
         except click.NoSuchOption as error:
-            for flags, remedy in _FOREIGN_FLAGS.items():
-                if error.option_name in flags.split():
-                    raise click.UsageError(f"there is no {error.option_name}. {remedy}", ctx) from None
+            remedy = self.remedy_for(error)
+            if remedy:
+                raise click.UsageError(f"there is no {error.option_name}. {remedy}", ctx) from None
             raise
         except click.UsageError as error:
             if "extra argument" in error.message:  # click has no class for this error.
                 raise click.UsageError(f"{error.message}. A command goes after --.", ctx) from None
             raise
+
+    def remedy_for(self, error: click.NoSuchOption) -> str | None:
+        for flags, remedy in _FOREIGN_FLAGS.items():
+            if error.option_name in flags.split():
+                return remedy
+        return None
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]

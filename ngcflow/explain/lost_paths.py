@@ -51,7 +51,10 @@ def _why_missing(path: str, mounts: Mapping[str, str]) -> str | None:
         if _is_in(path, source):
             inside = target + path.removeprefix(source)
             return f"The job used the host's path {path}, which in the container is {inside}."
-    if os.path.exists(path) or _is_in(path, CODE) or _is_in(path, OUTPUT):
+    for field, folder in (("code", CODE), ("output", OUTPUT)):
+        if _is_in(path, folder):
+            return f"The job used the path {path}, but the workload has no `{field}` to mount there."
+    if os.path.exists(path):
         return f"The job used the path {path}, which the workload does not mount."
     return None
 

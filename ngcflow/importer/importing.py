@@ -86,7 +86,7 @@ def _require_no_launch(path: str) -> None:
     # The message does not repeat the text, which may hold a key.
     if not os.path.lexists(path) and len(path.split()) > 2:
         raise fault(
-            "that is not a file, and looks like the launch itself.",
+            "the argument is not a file, and looks like the launch itself.",
             "Put -- before it, or give - and use stdin.",
         )
 

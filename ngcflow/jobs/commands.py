@@ -100,7 +100,7 @@ def tunnels_to(job: Job) -> list[str]:
 
 
 def words_on_code(job: Job) -> list[str]:
-    return code_sentences(records.load(job.id))
+    return code_sentences(records.load(job.id), is_over=job.state not in (*ACTIVE, "unknown"))
 
 
 def namesakes(job_id: str) -> list[Job]:

@@ -7,7 +7,7 @@ import socket
 from collections.abc import Sequence
 from contextlib import suppress
 
-from ngcflow.jobs.secrets import secret_file, secret_values
+from ngcflow.jobs.secrets import secret_values, why_unusable
 from ngcflow.render.health import listening_at
 from ngcflow.workload import paths
 from ngcflow.workload.common_fields import Mount
@@ -45,8 +45,7 @@ def check_here(plan: Plan, *, force: bool, coming: Sequence[str] = ()) -> Findin
         _check_port(plan, findings)
     for name, value in secret_values(plan).items():
         if not value:
-            remedy = f"Export it, or put it in {secret_file(name)} with mode 600."
-            findings.error("secrets", f"the secret {name} is not set.", remedy, item=name)
+            findings.error("secrets", *why_unusable(name), item=name)
     for mount in plan.mounts:
         field = plan.field_of(mount)
         is_made_by_the_launch = field == "pip" or (field == "code" and plan.frozen is not None)

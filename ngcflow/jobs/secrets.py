@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import shlex
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ngcflow.catalog.credentials import NGC_USER, find_login
@@ -22,6 +24,7 @@ _NEVER_INHERITED = (
     "NGCFLOW_RECORD",
     "NGCFLOW_PASSED",
 )
+_OTHERS_BITS = 0o077
 
 
 def secret_file(name: str) -> str:
@@ -36,11 +39,21 @@ def secret_value(name: str) -> str | None:
         return os.environ[name]
     try:
         with open(secret_file(name), "rb") as file:
-            if os.fstat(file.fileno()).st_mode & 0o077:
+            if os.fstat(file.fileno()).st_mode & _OTHERS_BITS:
                 return None
             return os.fsdecode(file.read(1 << 20)) or None
     except OSError:
         return None
+
+
+def why_unusable(name: str) -> tuple[str, str]:
+    """The message and the remedy for a secret that has no value."""
+    file = secret_file(name)
+    with suppress(OSError):
+        if os.stat(file).st_mode & _OTHERS_BITS:
+            message = f"the secret {name} is not used, because other users have access to its file."
+            return message, f"Make it private:  chmod 600 {shlex.quote(file)}"
+    return f"the secret {name} is not set.", f"Export it, or put it in {file} with mode 600."
 
 
 def ngc_key() -> str | None:

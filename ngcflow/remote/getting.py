@@ -98,6 +98,8 @@ class _Fetching:
                 self._download = OutputDownload(self._folder_for(listing), self._listener)
             download = self._download
             if self._place.is_here and os.path.realpath(download.folder) == os.path.realpath(listing.base):
+                message = "the output is on this machine already."
+                self._listener.note(Problem(message, "To copy it to another folder, add -o FOLDER."))
                 return FetchedOutput(listing.job.id, download.folder, unchanged=_count_files(listing))
             download.fetch(session, listing)
             if not download.failed:

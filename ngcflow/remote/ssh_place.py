@@ -262,7 +262,7 @@ class _RemoteCall:
         if found.secrets or found.pass_env:
             names = ", ".join([*found.secrets, *found.pass_env])
             self._place.listener.say(
-                f"Job {found.name} takes {names}, which this machine sends if it has them."
+                f"Job {found.name} needs {names}. Values that this machine has are sent to the host."
             )
 
     def _send(self, session: Session, rebasing: Rebasing) -> str:

@@ -6,7 +6,7 @@ import re
 
 from ngcflow.errors import closest
 from ngcflow.redaction import is_secret, without_secrets
-from ngcflow.workload import after
+from ngcflow.workload import after, paths
 from ngcflow.workload.findings import Findings
 from ngcflow.workload.image_field import READERS_OF_FILE
 from ngcflow.workload.plan import Plan
@@ -30,6 +30,7 @@ def check_plan(plan: Plan, findings: Findings) -> None:
     _check_env_values(plan, findings)
     _check_partition(plan, findings)
     _check_retries(plan, findings)
+    _note_missing_output(plan, findings)
     check_stall(plan, findings)
     check_sharing(plan, findings)
     if plan.service and not plan.interactive:
@@ -125,6 +126,16 @@ def _check_retries(plan: Plan, findings: Findings) -> None:
         findings.note("retries", f"retries is not applied: nothing restarts a job on {plan.target.name}.")
     else:
         rules.check_retries(plan, findings)
+
+
+def _note_missing_output(plan: Plan, findings: Findings) -> None:
+    """In a writable container the program would succeed, and its results would go with the container."""
+    is_mounted = any(f"{mount.target}/".startswith(f"{paths.OUTPUT}/") for mount in plan.mounts)
+    if is_mounted or not plan.has_container or findings.is_unread("output") or findings.is_unread("mounts"):
+        return
+    if plan.names_folder(paths.OUTPUT):
+        message = f"the command or env names {paths.OUTPUT}, but output is not set, so nothing there is kept."
+        findings.note("command", message, "Add to the workload:  output: runs/{name}-{id}")
 
 
 def _check_image_file(plan: Plan, findings: Findings) -> None:

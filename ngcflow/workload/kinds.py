@@ -214,6 +214,8 @@ class FieldSet(Kind):
             return hint
         if hint:
             return KeyHint(hint)
+        if "env" in self.fields and name.isupper() and name.lower() not in self.fields:
+            return KeyHint(f"A variable goes under env, as in --set env.{name}=VALUE")
         match = closest(name, self.fields)
         if match:
             return did_you_mean(match)

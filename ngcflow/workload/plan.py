@@ -196,6 +196,11 @@ class Plan(NamedTuple):
             return True
         return any(path in word for word in self.runtime_options)
 
+    def names_folder(self, folder: str) -> bool:
+        """Whether the command or a variable has a path that starts with this folder."""
+        as_start_of_path = rf"(?<![\w./~$}}-]){folder}(?![\w.-])"
+        return any(re.search(as_start_of_path, text) for text in (*self.argv, *self.env.values()))
+
     def field_of(self, mount: Mount) -> str:
         """The field that asked for a mount."""
         if mount in self.workload.mounts or mount in self.site.settings.get("mounts", ()):

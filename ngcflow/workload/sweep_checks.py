@@ -86,3 +86,8 @@ def _note_arguments(key: str, workload: Workload, findings: Findings) -> None:
     if not has_a_shell and re.search(rf"\$\{{?{re.escape(variable)}\b", " ".join(command)):
         message = f"${variable} stays as it is in a command that is a list, which no shell reads."
         findings.note("command", message, f"For the swept value, write {{{variable}}}.")
+        return
+    in_other_case = re.search(rf"(?i)(?<!\$)\{{{re.escape(variable)}\}}", " ".join(command))
+    if in_other_case and all(len(split_at_placeholders(word, [key])) == 1 for word in command):
+        message = f"{in_other_case[0]} stays as it is in the command, because the swept key is {variable}."
+        findings.note("command", message, f"For the swept value, write {{{variable}}}.")

@@ -200,7 +200,19 @@ def _open(source: Source | None, findings: Findings) -> _WorkloadFile:
             raise InputError(Problem(message, "Give an image with --image."))
         if not os.path.isdir(path):
             raise InputError(Problem("there is no such file or recipe.", _hint(path, names), path))
+    _refuse_a_program(path)
     return _WorkloadFile(document.read_file(path, findings), folder_of(path), _stem(path))
+
+
+def _refuse_a_program(path: str) -> None:
+    """It would otherwise be reported as YAML with a mistake in it."""
+    if path.endswith(".py"):
+        remedy = "Write a workload with `ngcflow init`, and name the program in its command."
+    elif path.endswith((".sh", ".sbatch", ".slurm", ".pbs")):
+        remedy = "If it launches a container, `ngcflow import` turns it into one."
+    else:
+        return
+    raise InputError(Problem("that is a program, and not a workload.", remedy, path))
 
 
 def _is_stream(path: str) -> bool:
@@ -222,4 +234,7 @@ def _hint(path: str, recipe_names: list[str]) -> str:
     match = closest(path, recipe_names)
     if match:
         return f'Did you mean the recipe "{match}"?'
-    return "Start a workload with `ngcflow init`, or pick one from `ngcflow recipes`."
+    remedy = "Start a workload with `ngcflow init`, or pick one from `ngcflow recipes`."
+    if re.fullmatch(r"[\w-]+", path):
+        remedy += f"\nIf it names a job, write  shell --job {path}  or  run --repeat {path}"
+    return remedy

@@ -108,7 +108,10 @@ _FIELDS = {
     ),
     "shm": Field(SIZE, "The size of /dev/shm. The default is 16G, or a pod's memory."),
     "env": Field(ENV, "Environment variables. The values are literal, so $VAR is not expanded."),
-    "pass_env": Field(NAMES, "Variables to copy from the host, if they are set there."),
+    "pass_env": Field(
+        NAMES,
+        "Variables to copy from the host, if set there, or else over ssh from your machine.",
+    ),
     "secrets": Field(NAMES, "The names of secret variables, whose values are read at launch."),
     "ports": Field(
         ListOf(Scalar(values.parse_port, "integer", "string")),

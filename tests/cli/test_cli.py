@@ -51,6 +51,9 @@ def test_an_image_needs_no_file_and_stdin_is_one(tmp_path):
         (["pytorch", "--partition", "gpu"], "--set slurm.partition="),
         (["pytorch", "python", "a.py"], "A command goes after --"),
         (["261225-abcde"], "shell --job 261225-abcde"),
+        (["last"], "shell --job last"),
+        (["pytorch", "--set", "SEED=1"], "--set env.SEED=VALUE"),
+        (["pytorch", "--set", "GPUS=1"], '"gpus"'),
         (["pytorch", "--time", "90"], "--time: time: "),
         (["pytorch", "--set", "gpus"], "KEY=VALUE"),
         (["pytorch", "--set", "gpus.x=1"], "found a mapping"),
@@ -163,6 +166,39 @@ def test_every_public_name_exists_and_has_a_docstring():
     assert [name for name in ngcflow.__all__ if not getattr(ngcflow, name).__doc__] == []
 
 
+@pytest.mark.parametrize(("name", "remedy"), [("train.py", "ngcflow init"), ("job.sh", "ngcflow import")])
+def test_a_program_is_not_read_as_a_workload(name, remedy):
+    write(name, "if True:\n    a: b: c\n")
+    result = run("render", name)
+    assert (result.exit_code, remedy in result.stderr, "YAML" in result.stderr) == (2, True, False)
+
+
+@pytest.mark.parametrize("flag", ["--gpus", "-v", "--rm"])
+def test_a_launch_that_is_given_to_import_without_two_dashes(flag):
+    result = run("import", "docker", "run", flag, "1", IMAGE)
+    assert (result.exit_code, "ngcflow import -- docker run" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(("word", "is_noted"), [("{lr}", True), ("{LR}", False), ("{lr}={LR}", False)])
+def test_a_swept_key_in_the_wrong_case_is_noted(word, is_noted):
+    result = run("render", "--image", IMAGE, "--sweep", "LR=1,2", "--", "train", word)
+    assert (result.exit_code, "write {LR}" in result.stderr) == (0, is_noted)
+
+
+@pytest.mark.parametrize(
+    ("flags", "path", "is_noted"),
+    [
+        ([], "--out=/output/model", True),
+        ([], "/data/output", False),
+        (["--set", "output=runs"], "/output", False),
+        (["--set", "mounts=runs:/output/model"], "/output/model", False),
+    ],
+)
+def test_results_that_would_go_with_the_container_are_noted(flags, path, is_noted):
+    result = run("render", "--image", IMAGE, *flags, "--", "train", path)
+    assert (result.exit_code, "output is not set" in result.stderr) == (0, is_noted)
+
+
 @needs_bash
 def test_a_failed_run_ends_with_its_diagnosis():
     program = "echo 'RuntimeError: CUDA out of memory.' >&2; exit 7"
@@ -177,7 +213,7 @@ def test_run_and_status_say_where_the_output_is(tmp_path):
     flags = ["--image", IMAGE, "--target", "host", "--set", "output=runs/{name}-{id}", "--", "true"]
     remarks = run_process("-m", "ngcflow", "run", *flags).stderr.decode()
     (folder,) = (tmp_path / "runs").iterdir()
-    assert f"Its output is in {folder}\n" in remarks
+    assert f"The output is in {folder}\n" in remarks
     assert f" {folder}\n" in run("status", "last").stdout
 
 

@@ -199,7 +199,7 @@ def test_what_our_own_checks_refuse_is_not_said_twice():
     ("path", "expected", "words"),
     [
         ("/scratch/set/a.csv", "path-not-mounted", "in the container is /data/a.csv"),
-        ("/output/model.pt", "path-not-mounted", "does not mount"),
+        ("/output/model.pt", "path-not-mounted", "has no `output`"),
         ("/data/typo.csv", "file-missing", "typo.csv"),
         ("/usr/bin/env", "file-missing", "/usr/bin/env"),
     ],

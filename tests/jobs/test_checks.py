@@ -36,6 +36,14 @@ def test_all_local_faults_come_at_once_and_nothing_is_asked_or_submitted(tools, 
     assert (tools.calls, ngcflow.list_jobs()) == ([], [])
 
 
+def test_a_secret_in_a_file_that_others_can_read_is_not_called_unset(slurm, monkeypatch):
+    monkeypatch.delenv("TOKEN", raising=False)
+    write("config/ngcflow/secrets/TOKEN", "canary")
+    Path("config/ngcflow/secrets/TOKEN").chmod(0o644)
+    result = slurm("--image", f"{APP}:1", "--offline", "--set", "secrets=TOKEN")
+    assert (result.exit_code, "chmod 600" in result.stderr, "canary" in result.stderr) == (125, True, False)
+
+
 @pytest.mark.parametrize(
     "arguments", [["--nonsense"], [], ["absent.yaml"], ["pytorch", "--json"], ["pytorch", "--set", "x"]]
 )

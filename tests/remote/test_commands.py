@@ -39,6 +39,7 @@ def test_a_job_gets_this_machines_code_and_secret_and_its_output_comes_back(far,
     assert (result.exit_code, result.stdout.startswith("odd"), "data" in result.stdout) == (3, True, False)
     assert "files that git ignores are not sent to far: data/." in result.stderr
     (job,) = run_json("status")["jobs"]
+    assert f"ngcflow get {job['id']}" in result.stderr
     assert (job["state"], job["code"]["commit"], job["code"]["dirty"]) == (
         "failed",
         git("rev-parse", "HEAD"),

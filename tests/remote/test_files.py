@@ -84,6 +84,11 @@ def output():
     return Path("out")
 
 
+def test_get_says_that_an_output_is_here_already(output):
+    result = run("get", "last")
+    assert (result.stdout, "add -o FOLDER" in result.stderr) == (f"{output.absolute()}\n", True)
+
+
 def test_get_overwrites_only_what_is_older(output):
     for name in ("older", "newer", "a/b"):
         write(output / name, "theirs")

@@ -144,7 +144,7 @@ rules:
     \bexec: \S+: not found
     bad interpreter
 - id: command-not-found
-  summary: The container has no such script.
+  summary: The script was not found.
   fix: Check its name in `command`, and that `code` or `mounts` brings it in. A relative path starts at `workdir`.
   match: |
     can't open file '[^']+': \[Errno 2\]
@@ -153,8 +153,8 @@ rules:
   rank: symptom
   summary: The program looked for a path that is not in the container.
   fix: >-
-    Give it the container's path: /code for `code`, /output for `output`, or a mount's target. Bring in any other
-    folder with `mounts`.
+    Mount the folder with `code`, `output` or `mounts`. Then give the program the container's path: /code, /output or
+    the mount's target.
   explains: [command-not-found]
 # A script goes on after this, so it counts only if the job then failed.
 - id: command-not-found

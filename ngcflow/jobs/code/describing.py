@@ -38,7 +38,7 @@ def code_of(record: Record) -> JobCode | None:
     return JobCode(path, frozen.commit, frozen.dirty, source, frozen.snapshot)
 
 
-def code_sentences(record: Record) -> list[str]:
+def code_sentences(record: Record, *, is_over: bool) -> list[str]:
     """What `run` and `status JOB` say of the code, and of what the program has written under /code."""
     fields = record.workload()
     if "code" not in fields:
@@ -46,14 +46,15 @@ def code_sentences(record: Record) -> list[str]:
     source = printable(os.path.expandvars(str(fields["code"])))
     frozen = _recorded_frozen(fields)
     if frozen is None:
-        return [f"Its code is {source} itself, and not a frozen copy."]
+        return [f"The code is {source} itself, and not a frozen copy."]
 
-    sentences = [f"Its code is {source}, frozen {_version(frozen)}."]
+    sentences = [f"The code is a copy of {source}, frozen {_version(frozen)}."]
     own = _own_folder(record, frozen)
-    if own and not record.outcome:
-        sentences.append(f"What it writes under /code goes to {printable(own)}.")
+    if own and not is_over:
+        sentences.append(f"What the job writes under /code goes to {printable(own)}.")
     elif own and os.path.isdir(own):
-        sentences.append(f"What it wrote under /code is in {printable(own)}.")
+        # The folder may not have been tidied yet, so it does not show that the job wrote anything.
+        sentences.append(f"Anything that the job wrote under /code is in {printable(own)}.")
     return sentences
 
 

@@ -93,7 +93,9 @@ def _note_a_repeat_without_snapshot(plan: Plan, findings: Findings) -> None:
     origin = findings.origins.get("code")
     is_recorded = origin and origin.source.startswith(os.path.join(jobs_folder(), ""))
     if is_recorded and not plan.frozen:
-        message = f"this runs {plan.workload.code} as it is now, and not a frozen copy of that job's code."
+        message = (
+            f"this runs the code in {plan.workload.code} as it is now, and not as the earlier job had it."
+        )
         findings.note("code", message)
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from ngcflow.render import shell
 from ngcflow.render.container import ContainerCommand
 from ngcflow.render.context import JobContext
@@ -83,14 +81,8 @@ def _check_mounts(context: JobContext) -> None:
         elif field == "mounts":
             remedy = "Have the program use the first path, and leave out the mount: --set mounts="
             findings.error(field, f"host cannot mount {mount.source} at {target}.", remedy, item=mount)
-        elif _is_named(plan, target):
+        elif plan.names_folder(target):
             remedy = "Write the folder's own path."
             if target == paths.CODE:
                 remedy = "Write a relative path."
             findings.error(field, f"the command or env names {target}, which host does not have.", remedy)
-
-
-def _is_named(plan: Plan, folder: str) -> bool:
-    """Whether the command or a variable has a path that starts with this folder."""
-    as_start_of_path = rf"(?<![\w./~$}}-]){folder}(?![\w.-])"
-    return any(re.search(as_start_of_path, text) for text in (*plan.argv, *plan.env.values()))

@@ -111,7 +111,7 @@ def _for_each_index(context: JobContext, task: list[str]) -> list[str]:
     array = context.workload.array
     assert array
     if array.size > 1 and array.limit != 1:
-        message = "array: on one machine the copies run one at a time, as they share its GPUs."
+        message = "on one machine the copies run one at a time, as they share its GPUs."
         context.findings.note("array", message)
     define_supervisor(context)
     slots = {"indices": _indices_text(array), "before_exit": context.before_exit}
