@@ -1,4 +1,4 @@
-# Benchmark: gpt with 1.3 billion weights, which fills a GPU of 80 GB
+# Benchmark: gpt with 1.3 billion weights, for 80 GB
 # It has the parameters of gpt. For 40 GB, set BATCH_SIZE to 2; for 140 GB or more, to 16.
 version: 1
 name: gpt-large

@@ -1,4 +1,4 @@
-# Benchmark: each GPU's matrix products, memory bandwidth and host transfers, in a minute
+# Benchmark: a quick check of each GPU's speed
 # All the job's GPUs work at once. The figure is that of the slowest, and the log has each one's.
 # Parameters, for env or --sweep: TEST, TEST_SECONDS, MATRIX_SIZE, MEGABYTES. With --gpus 0 it runs on the CPU.
 version: 1

@@ -96,7 +96,7 @@ def test_get_overwrites_only_what_is_older(output):
     for name, when in (("older", 1), ("newer", 4e9)):
         os.utime(write(f"here/{name}", "mine"), (when, when))
     result = run("get", "last", "-o", "here")
-    assert (result.exit_code, "newer here: newer" in result.stderr) == (0, True)
+    assert (result.exit_code, "yours is newer: newer" in result.stderr) == (0, True)
     assert [content_of(Path("here", name)) for name in ("older", "newer", "a/b", "latest")] == [
         "theirs",
         "mine",
