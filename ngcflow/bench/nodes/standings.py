@@ -102,7 +102,9 @@ def _compare(points: Sequence[BenchPoint], threshold: float, chance: float) -> l
     samples = [[math.log(run.steady or 0) for run in point.measured] for point in points]
     means = [fmean(sample) for sample in samples]
     if len(points) == 1:
-        reason = "nothing else with the same hardware gave a figure"
+        reason = "no other node with the same hardware gave a figure to compare with"
+        if len(points[0].on_nodes) > 1:
+            reason = "it is the only pair of its hardware with a figure, and comparing takes three nodes"
         return [Standing(points[0], "not-comparable", reason, rate=_rate(means[0]))]
 
     # A pair is as slow as its slower node, so a node counts with its best pair.
