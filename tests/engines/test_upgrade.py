@@ -18,7 +18,7 @@ READINGS = 'for n in 1 2 3; do echo "global_step: $n images_per_sec: $RATE.0"; d
 def publish(ngc, tag, rate, base="base"):
     """Gives the image with its digest. Each test has a repository, and digests, of its own."""
     image = f"{REGISTRY}/up-{ngc.bench.name.lower()}:{tag}"
-    changes = ["--env", f"RATE={rate}", "--label", f"for={ngc.bench.name}"]
+    changes = ["--env", f"RATE={rate}", "--label", f"for={ngc.bench.name}:{tag}"]
     output_of("crane", "mutate", f"{REGISTRY}/{base}:1", *changes, "-t", image)
     return f"{image}@{output_of('crane', 'digest', image)}"
 
@@ -70,7 +70,7 @@ def test_pip_must_install_in_the_new_image(ngc):
     publish(ngc, "2", 1000, "torch")
     publish(ngc, "3", 1000)
     file = own_workload(ngc, image=old, pip=["extra"], command=f"{SHOW}; {READINGS}")
-    assert "no Python" in upgrade(ngc, file, env=NO_INDEX, code=4)["reason"]
+    assert "no Python" in ngc("bench", "upgrade", file, "--write", env=NO_INDEX, code=4).stderr
     assert ngc.jobs() == []
     assert upgrade(ngc, file, "--to", "2", env=NO_INDEX)["written"] == [file]
 
