@@ -114,10 +114,10 @@ def _upgrade_section(result: BenchResult) -> str:
     if comparison is None:
         return ""
     reasons = dict.fromkeys(change.reason for change in comparison.points if change.reason)
-    items = "".join(f"<li>{html_text(reason)}.</li>" for reason in reasons)
+    remarks = _remarks([f"{reason}." for reason in reasons])
     table = _table(rows.CHANGE_HEADINGS, map(rows.change_row, comparison.points))
     verdict = html_text(f"The upgrade of {result.name} is {outcome_text(comparison, rounds_of(result))}.")
-    return f'<p><b>{verdict}</b></p>{table}<ul class="remarks">{items}</ul>'
+    return f"<p><b>{verdict}</b></p>{table}{remarks}"
 
 
 def _overview_plots(result: BenchResult) -> list[str]:
