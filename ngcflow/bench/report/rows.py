@@ -16,7 +16,7 @@ from ngcflow.bench.upgrade.sequential import outcome_text, rounds_of, stored_com
 CHANGE_HEADINGS = ("POINT", "BASE", "NEW", "UNIT", "CHANGE", "VERDICT")
 _BARS = "▁▂▃▄▅▆▇█"
 _REFERENCES = {"same": "published", "floor": "floor", "peak": "peak"}
-_NO_REFERENCE = "none, as no published figure is known for the same work on the same hardware"
+_WHY_NO_REFERENCE = "as no published figure is known for the same work on the same hardware"
 _LATENCY_HEADINGS = {
     "ttft_p50": "TTFT",
     "ttft_mean": "MEAN TTFT",
@@ -170,10 +170,10 @@ def lack_of_reference(results: Sequence[BenchResult]) -> str | None:
     if not lacking:
         return None
     if len(lacking) < len(measured):
-        return f"where that column is empty, {_NO_REFERENCE}"
+        return f"none for the other points, {_WHY_NO_REFERENCE}"
     if all(figures.mfu for figures in lacking):
-        return f"{_NO_REFERENCE}; MFU is the share of the GPU's peak"
-    return _NO_REFERENCE
+        return f"none, {_WHY_NO_REFERENCE}; MFU is the share of the GPU's peak"
+    return f"none, {_WHY_NO_REFERENCE}"
 
 
 def _points_sharing_a_node(result: BenchResult) -> set[int]:
