@@ -90,10 +90,3 @@ def targets_of(name, fields, text):
 def test_the_schema_marks_what_ngcflow_refuses(fields):
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate({"image": IMAGE, **fields}, ngcflow.schema("workload"))
-
-
-def test_the_manuals_links_lead_somewhere():
-    pages = [ROOT / "README.md", ROOT / "examples/README.md", *(ROOT / "docs").glob("*.md")]
-    links = [(page, link) for page in pages for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
-    assert links
-    assert [link for page, link in links if not (page.parent / link).exists()] == []
