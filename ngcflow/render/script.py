@@ -23,7 +23,7 @@ SCRIPT_VARIABLES = frozenset(
     mig_slices names node node_logs node_rank odd_nodes options part partial program prologue quoted rank
     rc_local record relay restarts rootfs sample_gpus scratch scratch_name security seen setup shared shown
     start_tasks start_up status stop_file stopped sweep terminal unpack usable user variable variables verb
-    waiting watch_for_stall watched workdir
+    waiting watch_for_stall watched workdir key_in login_in user_in
     """.split()
 )
 # `exit` in a login shell runs ~/.bash_logout, whose failure would replace the exit code.
