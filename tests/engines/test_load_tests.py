@@ -8,6 +8,7 @@ import pytest
 
 from tests.engines.conftest import REGISTRY, on, thorough
 from tests.engines.drivers import until
+from tests.engines.laptop import Laptop
 
 # With larger batches it would load MKL, which the image leaves out.
 LLAMA = "llama-server --model /model/model.gguf --ctx-size 1024 --parallel 4 --threads 1 --ubatch-size 16"
@@ -24,12 +25,13 @@ def port():
         return listener.getsockname()[1]
 
 
-def stand_ins(ngc, port, model):
+def stand_ins(ngc, port, model, **fields):
     return ngc.workload(
         command=SERVER,
         env={"MODEL": model, "PORT_NUMBER": port},
         serve={"port": port, "health": "/v1/models"},
         bench={"aiperf_image": f"{REGISTRY}/aiperf-standin:1"},
+        **fields,
     )
 
 
@@ -45,6 +47,21 @@ def test_one_server_takes_every_load_and_is_removed(ngc, port):
     assert [(one["steady"], one["latency_ms"]["ttft_p50"]) for one in figures] == [(100, 10), (800, 80)]
     assert (ngc.seen / "starts").read_text() == "\n"
     assert states(ngc) == ["cancelled", "succeeded", "succeeded"]
+
+
+@thorough
+@on("docker", "pyxis", "pbs")
+def test_a_laptop_has_the_load_sent_on_the_cluster(ngc, port):
+    laptop = Laptop(ngc)
+    try:
+        laptop.site()
+        workload = stand_ins(laptop, port, "tiny", gpus=1, secrets=["HF_TOKEN"])
+        flags = ["--site", "mycluster", "--set", "bench.tokenizer=gated", "--json"]
+        result = laptop("bench", "run", workload, *flags, env={"HF_TOKEN": "canary"})
+    finally:
+        laptop.clean_up()
+    assert json.loads(result.stdout)["points"][0]["figures"]["per_gpu"] == 100
+    assert states(ngc) == ["cancelled", "succeeded"]
 
 
 @thorough

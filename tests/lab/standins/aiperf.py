@@ -2,11 +2,12 @@
 """A stand-in for `aiperf profile`. It sends no load, but must reach the server, and exports as AIPerf does.
 
 Its figures follow from the concurrency. Every tenth request for the model `flaky` fails, and for the model
-`slow` it waits until the server has the path /go.
+`slow` it waits until the server has the path /go. The tokenizer `gated` needs HF_TOKEN.
 """
 
 import argparse
 import json
+import os
 import time
 import urllib.error
 import urllib.request
@@ -69,6 +70,7 @@ def main():
     given = arguments()
     started = datetime.now()
     print("Starting AIPerf System", flush=True)
+    assert given.tokenizer != "gated" or os.environ["HF_TOKEN"]
     assert answers(f"{given.url}/v1/models")
     while given.model == "slow" and not answers(f"{given.url}/go"):
         time.sleep(0.1)
