@@ -74,7 +74,7 @@ def test_each_server_starts_once_and_one_that_fails_loses_only_its_own_runs():
     assert [facts[name] for name in ("model", "concurrency", "endpoint")] == ["tiny", 16, "chat"]
 
     page = ngcflow.report_results("w.bench.json", "html")
-    assert "Throughput against p99 latency, by concurrency" in page
+    assert "Throughput against p99 latency" in page
 
 
 def test_failed_requests_give_no_figure():

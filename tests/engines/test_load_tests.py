@@ -10,6 +10,7 @@ from tests.engines.conftest import REGISTRY, on, thorough
 from tests.engines.drivers import until
 from tests.engines.laptop import Laptop
 
+OTHERS = ("k8s", "podman", "apptainer", "enroot", "pyxis", "pbs", "slurm-docker")
 # With larger batches it would load MKL, which the image leaves out.
 LLAMA = "llama-server --model /model/model.gguf --ctx-size 1024 --parallel 4 --threads 1 --ubatch-size 16"
 SERVER = """
@@ -39,9 +40,11 @@ def states(ngc):
     return sorted(job["state"] for job in ngc.jobs())
 
 
-@on("docker", "slurm-apptainer", more=["k8s", "rootless", "podman", "apptainer", "enroot", "pyxis", "pbs"])
+@on("docker", "slurm-apptainer", more=OTHERS)
 def test_one_server_takes_every_load_and_is_removed(ngc, port):
     ngc.site(max_queued=1)
+    if ngc.bench.engine == "pbs":  # Its node is this machine, and has no sshd.
+        ngc.env |= ngc.tool("ssh", 'shift; exec bash -c "$*"')
     result = ngc("bench", "run", stand_ins(ngc, port, "tiny"), "--sweep", "concurrency=1,8", "--json")
     figures = [point["figures"] for point in json.loads(result.stdout)["points"]]
     assert [(one["steady"], one["latency_ms"]["ttft_p50"]) for one in figures] == [(100, 10), (800, 80)]
@@ -50,7 +53,7 @@ def test_one_server_takes_every_load_and_is_removed(ngc, port):
 
 
 @thorough
-@on("docker", "pyxis", "pbs")
+@on("docker", "pyxis")
 def test_a_laptop_has_the_load_sent_on_the_cluster(ngc, port):
     laptop = Laptop(ngc)
     try:

@@ -14,6 +14,7 @@ from ngcflow.bench.results import BenchResult
 _MAX_CURVES = 12
 _MAX_LABELLED_CURVES = 2
 _ROOM_ON_THE_RIGHT = 1.05
+_MOST_MILLISECONDS = 3000
 
 
 def latency_plots(results: Sequence[BenchResult]) -> list[str]:
@@ -51,13 +52,18 @@ def _plot(servers: dict[str, list[PointFigures]], key: str, unit: str) -> str:
     title = f"Throughput against {latency.name_of(key)}"
     if len(servers) > _MAX_CURVES:
         title += f": the first {_MAX_CURVES} of {len(servers):,}"
+    slowest = max(one.figures.latency_ms[key] for points in servers.values() for one in points)
+    time_unit, milliseconds = "ms", 1
+    if slowest >= _MOST_MILLISECONDS:
+        time_unit, milliseconds = "s", 1000
     curves = []
     for name, points in list(servers.items())[:_MAX_CURVES]:
-        curve = Curve(name, [(one.figures.latency_ms[key], one.figures.steady or 0) for one in points])
+        places = [(one.figures.latency_ms[key] / milliseconds, one.figures.steady or 0) for one in points]
+        curve = Curve(name, places)
         if len(servers) <= _MAX_LABELLED_CURVES and all(map(_concurrency_of, points)):
             curve = curve._replace(labels=[f"{_concurrency_of(one):g}" for one in points])
         curves.append(curve)
     if any(curve.labels for curve in curves):
-        title += ", by concurrency"
-    slowest = max(x for curve in curves for x, _ in curve.points)
-    return plot(title, curves, f"{latency.name_of(key)}, ms", unit, x_top=slowest * _ROOM_ON_THE_RIGHT)
+        unit += ", at each concurrency"
+    x_top = slowest / milliseconds * _ROOM_ON_THE_RIGHT
+    return plot(title, curves, f"{latency.name_of(key)}, {time_unit}", unit, x_top=x_top)

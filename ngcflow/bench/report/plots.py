@@ -175,10 +175,14 @@ def _styles(curves: Sequence[Curve]) -> list[str]:
 
 
 def _point_labels(curve: Curve, axes: _Axes) -> list[str]:
-    return [
-        f'<text x="{axes.x(x) - 5:.1f}" y="{axes.y(y) - 6:.1f}" text-anchor="end">{html_text(label)}</text>'
-        for (x, y), label in zip(curve.points, curve.labels, strict=False)
-    ]
+    """Above and to the left of each point, unless the axis is in the way."""
+    shapes = []
+    for (x, y), label in zip(curve.points, curve.labels, strict=False):
+        place = f'x="{axes.x(x) - 5:.1f}" y="{axes.y(y) - 6:.1f}" text-anchor="end"'
+        if axes.x(x) < _LEFT + (len(label) + 1) * _CHARACTER_WIDTH:
+            place = f'x="{axes.x(x) + 8:.1f}" y="{axes.y(y):.1f}"'
+        shapes.append(f"<text {place}>{html_text(label)}</text>")
+    return shapes
 
 
 def _curve(curve: Curve, axes: _Axes) -> str:

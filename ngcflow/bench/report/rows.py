@@ -9,6 +9,7 @@ from itertools import pairwise
 from ngcflow.bench import latency
 from ngcflow.bench.comparison import PointChange
 from ngcflow.bench.figures import Figures, figures_of, points_with_figures
+from ngcflow.bench.formats.reader import as_number
 from ngcflow.bench.measurement import Measurement
 from ngcflow.bench.results import BenchPoint, BenchResult, pinned_image
 from ngcflow.bench.upgrade.sequential import outcome_text, rounds_of, stored_comparison
@@ -206,6 +207,8 @@ def setup_of(result: BenchResult) -> dict[str, str]:
         "GPU": [_gpu_text(figures) for figures in all_figures],
         "CPUs": [f"{point.cpus:g}" for point in result.points if point.cpus],
         "Driver": [figures.driver for figures in all_figures],
+        "Model": [measurement.facts.get("model") for measurement in measured],
+        "Tokens": [_lengths_text(measurement) for measurement in measured],
         "Software": [measurement.facts.get("software") for measurement in measured],
         "Method": [measurement.method for measurement in measured],
         "Reference": [lack_of_reference([result])],
@@ -223,6 +226,16 @@ def _upgrade_text(result: BenchResult) -> str | None:
     if comparison is None:
         return None
     return outcome_text(comparison, rounds_of(result))
+
+
+def _lengths_text(measurement: Measurement) -> str | None:
+    """Of a load test's requests. They are rounded, so that its runs have them in common."""
+    prompt = as_number(measurement.facts.get("input_tokens"))
+    answer = as_number(measurement.facts.get("output_tokens"))
+    if not prompt or not answer:
+        return None
+    prompt, answer = (float(f"{length:.2g}") for length in (prompt, answer))
+    return f"about {prompt:,.0f} in and {answer:,.0f} out"
 
 
 def _gpu_text(figures: Figures) -> str | None:
