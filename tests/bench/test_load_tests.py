@@ -111,8 +111,8 @@ def test_a_killed_command_leaves_no_server_and_is_resumed():
 
 def test_only_the_gpu_samples_of_the_load_count():
     before = sample(1000, use=0).strip()
-    during = sample("$(date +%s)", use=90).strip()
-    sampler = f'echo "{before}"; while sleep 0.02; do echo "{during}"; done &'
+    during = sample("$((now + ahead))", use=90).strip()
+    sampler = f'echo "{before}"; now=$(date +%s); for ahead in {{0..600}}; do echo "{during}"; done'
     service(command=sampler + SERVER, gpus=1)
     (point,) = json.loads(run(*COMMAND, "--json").stdout)["points"]
     assert (point["figures"]["gpu_use"], point["figures"]["gpu"]) == (90, "NVIDIA H100 80GB HBM3")
