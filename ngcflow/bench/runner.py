@@ -312,6 +312,8 @@ def _in_order(result: BenchResult, points: Sequence[PlannedPoint]) -> list[_RunI
         servers = [server_workload(point.workload) for point in points]
         first_alike = [servers.index(server) for server in servers]
         indices.sort(key=lambda index: first_alike[index.point])
+        # Those that are done keep the first numbers.
+        indices.sort(key=lambda index: not result.points[index.point].runs[index.repeat].measurement)
     return indices
 
 

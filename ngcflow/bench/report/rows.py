@@ -101,7 +101,8 @@ def _cells(point: BenchPoint, figures: Figures) -> dict[str, str]:
         cells["UNIT"] += " (CPU)"
     if figures.runs < len(point.runs):
         cells["RUNS"] += f"/{len(point.runs)}"
-    if figures.scope == "global":
+    # A load test's table is wide enough without the same figure twice.
+    if figures.scope == "global" and not (figures.latency_ms and figures.gpus == 1):
         cells["PER GPU"] = rate_text(figures.per_gpu)
     if figures.gpu_use is not None:
         cells["USE"] = f"{figures.gpu_use:.0f}%"
