@@ -51,6 +51,8 @@ class BenchPoint:
     """The name of its frozen code, which a resumed sweep runs again."""
     on_nodes: tuple[str, ...] = ()
     """With `--each-node`, those that its jobs were held to."""
+    runs_due: int = 0
+    """With `--each-node`, how many runs it must have, as it had so many before its failures were retried."""
 
     @property
     def label(self) -> str:

@@ -33,7 +33,7 @@ from ngcflow.workload.overrides import Override
     "--sweep", "sweeps", metavar="KEY=A,B", multiple=True, help="Try each value: gpus=1,2,4. Sweeps multiply."
 )
 @click.option(
-    "--each-node", is_flag=True, help="Find the slow nodes. --nodes then chooses them: 4, all, n1,n2."
+    "--each-node", is_flag=True, help="Find the slow nodes. --nodes then chooses them: 4, all, n1,n2, n[1-4]."
 )
 @threshold_option
 @click.option("--wait", metavar="TIME", help="With --each-node, how long a job may queue; by default 30m.")
@@ -157,6 +157,8 @@ def _end_with_verdict(result: BenchResult, progress: SweepProgress) -> None:
     verdicts = {node.verdict for node in comparison.nodes}
     if verdicts & {"failed", "not-run"}:
         progress.say("To run just the nodes that failed or did not run, add --retry-failed.")
+    if "slow" in verdicts:
+        progress.say("After a repair, run it again without --retry-failed, which keeps every figure.")
     if "too-noisy" in verdicts:
         progress.say("With runs as noisy as these, use a longer benchmark or a higher --threshold.")
     if comparison.exit_code:

@@ -56,7 +56,8 @@ def as_the_worst(odd):
         ("ab", {"b": 96}, {}, 0),
         ("abc", {"a": 85}, {"a": "slow"}, 1),
         ("abcd", {"a": 85, "d": 70}, {"a": "slow", "d": "slow"}, 1),
-        ("abcd", {"a": 120}, {"a": "faster"}, 0),
+        ("abcd", {"a": 112}, {"a": "faster"}, 0),
+        ("abcde", {"a": 120}, {"a": "faster", **dict.fromkeys("bcde", "not-comparable")}, 4),
         ("abc", {"a": 85, "b": 85}, {"a": "not-comparable", "b": "not-comparable", "c": "faster"}, 4),
         ("a", {}, {"a": "not-comparable"}, 4),
         ("abcd", {"a": FAILURE, "b": BUSY}, {"a": "failed", "b": "not-run"}, 4),
@@ -158,7 +159,7 @@ class Cluster:
         text = submission.artifact.text
         self.scripts.append(text)
         names = re.search(r"(?:--nodelist=|:host=|kubernetes.io/hostname: )([\w,]+)", text)[1].split(",")
-        keys = [*names, *((name, submission.plan.env.get("TEST")) for name in names)]
+        keys = [*names, "+".join(names), *((name, submission.plan.env.get("TEST")) for name in names)]
         self._jobs[job_id] = names, [self.odd[key] for key in keys if key in self.odd]
         record = Record(job_id, "w", 0, scheduler="slurm", scheduler_id="7", artifact="w.sbatch")
         records.create(record, {})
@@ -269,6 +270,10 @@ def test_nccl_runs_on_pairs_of_whole_nodes_unless_told_otherwise(cluster):
     ("flags", "message"),
     [
         ("--nodes h1,x", "has no node x"),
+        ("--nodes h[1-999999999]", "not a choice of nodes"),
+        ("--nodes h[1-9999][1-9999]", "not a choice of nodes"),
+        ("--nodes h[3-1]", "not a choice of nodes"),
+        ("--nodes h[1-2", "not a choice of nodes"),
         ("--nodes 4", "3 nodes can take the job, and not 4"),
         ("--set nodes=3", "on single nodes or on pairs"),
         ("--sweep nodes=1,2", "cannot sweep nodes"),
@@ -354,3 +359,66 @@ def test_the_page_keeps_names_as_text_and_a_damaged_result_is_refused():
     )
     write("r.json", Path("r.json").read_text().replace('"threshold": 0.05', '"threshold": 1'))
     assert run("bench", "report", "r.json").exit_code == 2
+
+
+def test_a_node_that_failed_after_a_good_run_does_not_pass_on_that_run(cluster, monkeypatch):
+    follow = cluster._follow
+
+    def break_after_the_first_round(record, *rest):
+        if len(cluster.scripts) > 3:
+            cluster._jobs[record.id][1].extend(
+                "fails" for name in cluster._jobs[record.id][0] if name == "h2"
+            )
+        return follow(record, *rest)
+
+    monkeypatch.setattr(monitor, "follow", break_after_the_first_round)
+    for flags in ([], ["--retry-failed"]):
+        assert each_node(*flags).stdout.endswith("1 failed (h2), 2 ok.\n")
+
+
+def test_a_pair_that_failed_is_retried_though_both_nodes_have_had_other_partners(cluster, on_slurm):
+    on_slurm["show nodes"] = "".join(samples.slurm_node(f"h{n}", "h100", "gpu:h100:8") for n in range(1, 7))
+    cluster.odd["h3+h4"] = "fails"
+    for flags in ([], ["--retry-failed"]):
+        assert each_node("--set", "nodes=2", *flags).stdout.endswith("2 failed (h3, h4), 4 ok.\n")
+    cluster.odd = {}
+    assert each_node("--set", "nodes=2", "--retry-failed").exit_code == 0
+
+
+def test_a_node_that_has_joined_the_partition_is_tested_on_resuming(cluster, on_slurm):
+    each_node()
+    on_slurm["show nodes"] += samples.slurm_node("h4", "h100", "gpu:h100:8")
+    cluster.odd["h4"] = 85
+    assert each_node("--retry-failed").stdout.endswith("4 nodes: 1 slow (h4), 3 ok.\n")
+
+
+def backdate(path):
+    old = re.sub(
+        r'"(created|ended)": (null|"[^"]*")', r'"\1": "2020-01-01T00:00:00Z"', Path(path).read_text()
+    )
+    Path(path).write_text(old)
+
+
+def test_an_old_unfinished_result_is_not_resumed(cluster):
+    cluster.interrupt_at = 3
+    each_node()
+    backdate("w.bench.json")
+    cluster.odd["h1"] = 85
+    result = each_node()
+    assert result.stdout.endswith("1 slow (h1), 2 ok.\n")
+    assert "so it is not resumed" in result.stderr
+
+
+def test_a_retry_says_which_figures_are_old(cluster):
+    cluster.odd["h3"] = "fails"
+    assert "last ran" not in each_node().stderr
+    backdate("w.bench.json")
+    cluster.odd = {}
+    assert "h1, h2 last ran on 2020-01-01" in each_node("--retry-failed").stderr
+    assert (
+        "h1, h2 last ran on 2020-01-01" in run("bench", "report", "w.bench.json", "--format", "html").stdout
+    )
+
+
+def test_nodes_may_be_named_as_slurm_lists_them(cluster):
+    assert each_node("--nodes", "h[2-3]").stdout.endswith("2 nodes: 2 ok.\n")

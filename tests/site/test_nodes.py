@@ -91,7 +91,7 @@ def test_an_interruption_cancels_every_job(on_slurm, jobs, monkeypatch):
     [
         ("--nodes 2", "Add --on-node"),
         ("--on-node --nodes 0", "not a choice"),
-        ("--on-node --nodes n[1-2]", "not a choice"),
+        ("--on-node --nodes n[1-2", "not a choice"),
         ("--on-node --nodes 2 --target docker", "one machine"),
         ("--on-node --nodes 2 --target pyxis --set slurm.options=--nodelist=a", "each choose"),
     ],

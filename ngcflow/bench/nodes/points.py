@@ -39,6 +39,7 @@ def without_unlaunched_runs(result: BenchResult) -> BenchResult:
     points = []
     for point in result.points:
         runs = tuple(run for run in point.runs if run.job or run.measurement)
-        if runs:
-            points.append(replace(point, runs=runs))
+        # A single node that has no point gets a new one, but the rounds may never come back to a pair.
+        if runs or len(point.on_nodes) > 1:
+            points.append(replace(point, runs=runs, runs_due=max(point.runs_due, len(point.runs))))
     return replace(result, points=tuple(points))

@@ -70,7 +70,8 @@ class _Round:
         else:
             self._add_first_pairs(settings, points)
         for point in points:
-            if len(point.runs) < self._each_node.repeats and not run_without_a_figure(point):
+            due = max(self._each_node.repeats, point.runs_due)
+            if len(point.runs) < due and not run_without_a_figure(point):
                 self._add(settings, point.on_nodes)
 
     def _add_first_pairs(self, settings: Mapping[str, str], points: Sequence[BenchPoint]) -> None:

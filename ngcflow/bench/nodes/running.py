@@ -12,7 +12,7 @@ from ngcflow.bench import result_file, sweep
 from ngcflow.bench.comparison import DEFAULT_THRESHOLD
 from ngcflow.bench.frozen_code import with_frozen_code
 from ngcflow.bench.measuring import require_threshold
-from ngcflow.bench.nodes import choosing, points
+from ngcflow.bench.nodes import age, choosing, points
 from ngcflow.bench.nodes.jobs import NodeJobs, as_run_on_nodes
 from ngcflow.bench.nodes.rounds import next_round
 from ngcflow.bench.nodes.runner import NodeRunner, spoilt_if_elsewhere
@@ -84,6 +84,8 @@ def run_rounds(
     path = output or f"{fresh.name}.bench.json"
     with result_file.locked(path):
         result = _starting_result(fresh, planned, path, listener, restart=restart, retry=retry)
+        if wanted == WantedNodes():
+            result = _with_new_nodes(result, fresh)
         planned = _with_frozen_code(planned, result, path, listener)
         _announce(result, listener)
         result = _with_each_node(result, threshold=options.threshold, finished=None)
@@ -166,12 +168,26 @@ def _starting_result(
         jobs = NodeJobs(planned)
         expected = replace(fresh, points=tuple(map(jobs.read_anew, earlier.points)))
         settings = list(map(jobs.read_settings, earlier.points))
+        if not restart and not retry and age.is_abandoned(earlier):
+            listener.say(
+                f"{path} was left unfinished over {age.FRESH_HOURS} hours ago, so it is not resumed."
+            )
+            restart = True
     result = result_file.starting_result(expected, path, settings, listener, restart=restart, retry=retry)
     if result is expected:
         return fresh
+    listener.say("  If a node has been repaired or changed since, add --restart, or its old figures count.")
     # Logs that have been read again do not tell where their jobs ran.
     result = points.with_each_run(result, lambda run, point: spoilt_if_elsewhere(run, point.on_nodes))
     return points.without_unlaunched_runs(result)
+
+
+def _with_new_nodes(result: BenchResult, fresh: BenchResult) -> BenchResult:
+    """With those that have joined the partition since `result` began."""
+    nodes = _each_node(result).nodes
+    known = {node.name for node in nodes}
+    new = [node for node in _each_node(fresh).nodes if node.name not in known]
+    return _with_each_node(result, nodes=(*nodes, *new))
 
 
 def _with_frozen_code(

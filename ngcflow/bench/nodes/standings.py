@@ -21,6 +21,8 @@ PASSING = ("ok", "faster")
 MOST_RUNS = 12
 # So many of the slowest points run again to show the noise.
 _FIRST_REPEATED = 8
+# A node that is further ahead is not lucky, but shows what the others should reach.
+_MOST_THRESHOLDS_AHEAD = 3
 
 
 class Standing(NamedTuple):
@@ -131,7 +133,7 @@ def _compare(points: Sequence[BenchPoint], threshold: float, chance: float) -> l
         shifts = [value - middle for value in samples[index]]
         standings.append(_tested(standing, shifts, error, noise, threshold, chance))
     standings = _unless_stalling(standings)
-    standings = _unless_in_two_groups(standings, list(best.values()))
+    standings = _unless_in_two_groups(standings, list(best.values()), threshold)
     return _with_the_runs_that_decide(standings, in_median, threshold)
 
 
@@ -189,10 +191,13 @@ def _unless_stalling(standings: Sequence[Standing]) -> list[Standing]:
     return checked
 
 
-def _unless_in_two_groups(standings: list[Standing], best_of_each_node: Sequence[int]) -> list[Standing]:
+def _unless_in_two_groups(
+    standings: list[Standing], best_of_each_node: Sequence[int], threshold: float
+) -> list[Standing]:
     """Where most nodes are slow, so is the median."""
     faster = [index for index in best_of_each_node if standings[index].verdict == "faster"]
-    if len(faster) * 3 < len(best_of_each_node):
+    lead = max((standings[index].change or 0 for index in faster), default=0)
+    if len(faster) * 3 < len(best_of_each_node) and lead <= _MOST_THRESHOLDS_AHEAD * threshold:
         return standings
     reason = (
         f"the median itself may be slow, with {len(faster)} of {len(best_of_each_node)} nodes well above it"

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from ngcflow.bench.nodes.age import notes_on_old_figures
 from ngcflow.bench.nodes.standings import (
     PASSING,
     Standing,
@@ -87,6 +88,7 @@ def judge_nodes(result: BenchResult) -> NodeComparison:
     nodes = tuple(min(verdicts, key=badness) for verdicts in by_node.values())
     found = {verdict.verdict for verdict in (*nodes, *slow_pairs)}
     notes = _notes_on_unused_gpus(result, each_node.nodes)
+    notes += notes_on_old_figures(result, each_node.finished)
     if not each_node.finished:
         found.add("not-run")
         notes.append("it is not finished, and the same command resumes it")
@@ -118,7 +120,7 @@ def _verdicts(each_node: EachNode, standings: Sequence[Standing]) -> list[NodeVe
     verdicts = []
     for node in each_node.nodes:
         own = by_node[node.name]
-        if not own:
+        if not any(standing.point.runs for standing in own):
             verdicts.append(_without_a_job(node, each_node))
             continue
         verdict = _as_verdict(node.name, own[0])

@@ -105,6 +105,9 @@ def reasons(comparison: NodeComparison) -> list[str]:
     for verdict in to_look_at(comparison):
         if verdict.reason:
             names[verdict.reason].append(verdict.node)
+    places = {node.node: place for place, node in enumerate(comparison.nodes)}
+    for nodes in names.values():
+        nodes.sort(key=lambda name: places.get(name, len(places)))
     return [f"{listed(nodes)}: {reason}." for reason, nodes in names.items()]
 
 

@@ -248,7 +248,7 @@ def _gpu_text(figures: Figures) -> str | None:
 def change_row(change: PointChange) -> list[str]:
     size = ""
     if change.change is not None:
-        size = f"{change.change:+.1%} ±{percent(change.error, 1)}"
+        size = f"{round(change.change, 3) + 0:+.1%} ±{percent(change.error, 1)}"
     base = rate_text(change.base)
     new = rate_text(change.new)
     name = change.point

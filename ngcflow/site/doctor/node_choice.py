@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ngcflow.errors import InputError, Problem, fault
+from ngcflow.jobs.states import node_names
 from ngcflow.schedulers.common.cluster import Cluster, Node
 from ngcflow.site.doctor.verdicts import CheckVerdict, failed
 from ngcflow.site.wording import counted, listed
@@ -14,6 +15,8 @@ from ngcflow.tools import parse_count
 from ngcflow.workload.plan import Plan
 
 _NODE_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
+_SPAN = r"[0-9]{1,5}(?:-[0-9]{1,5})?"
+_ONE_RANGE = re.compile(rf"[\w.-]+\[{_SPAN}(?:,{_SPAN})*\][\w.-]*", re.ASCII)
 SEE_THE_NODES = "See the nodes with:  ngcflow gpus --nodes"
 
 
@@ -37,11 +40,24 @@ def parse_wanted_nodes(given: int | str | Sequence[str]) -> WantedNodes:
     number = parse_count(text)
     if number:
         return WantedNodes(number)
-    names = tuple(dict.fromkeys(name.strip() for name in text.split(",")))
+    names = tuple(dict.fromkeys(name.strip() for name in _expanded(text)))
     if number == 0 or not all(_NODE_NAME.fullmatch(name) for name in names):
-        remedy = "Write a number from 1, all, or names such as n1,n2."
+        remedy = "Write a number from 1, all, or names such as n1,n2 or n[01-16]."
         raise InputError(Problem(f'"{text}" is not a choice of nodes.', remedy, "--nodes"))
     return WantedNodes(names=names)
+
+
+def _expanded(text: str) -> list[str]:
+    """The names in a list as sinfo prints it. What is no such list keeps its brackets, and so is refused."""
+    names = []
+    for entry in re.split(r",(?![0-9,-]*\])", text):
+        spans = re.findall(r"([0-9]+)-([0-9]+)(?=[0-9,-]*\])", entry)
+        is_list = _ONE_RANGE.fullmatch(entry.strip()) and all(int(low) <= int(high) for low, high in spans)
+        if is_list:
+            names += node_names(entry)
+        else:
+            names.append(entry)
+    return names
 
 
 def require_free_choice(plan: Plan, flag: str = "--nodes") -> None:
