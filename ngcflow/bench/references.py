@@ -33,6 +33,8 @@ _TRAININGS = {
 }
 # Smaller messages do not reach the published bandwidth.
 _LEAST_MESSAGE_BYTES = 4 << 30
+# A smaller buffer stays partly in the GPU's cache, which is faster than its memory.
+_LEAST_BUFFER_BYTES = 512 << 20
 
 
 def reference_for(point: BenchPoint, gpu: str | None, gpus: int | None) -> ReferenceFigure | None:
@@ -58,15 +60,24 @@ def _work_of(point: BenchPoint, measurement: Measurement, gpus: int) -> str | No
     if measurement.format != "ngcflow":
         return None
     test = measurement.facts.get("test")
-    if test in ("matmul", "memory"):
-        return str(test)
-    if test in ("to-gpu", "from-gpu"):
-        # Several GPUs may share a link to the host.
-        return str(test) if gpus == 1 else None
+    if test == "matmul" and measurement.unit == "TFLOP/s":
+        return "matmul"
+    if test in ("memory", "to-gpu", "from-gpu"):
+        return _copy_of(str(test), measurement, gpus)
     # Between nodes the network decides, of which the sources say nothing.
     if (point.nodes or 1) > 1 or gpus > 8:
         return None
     return _training_of(measurement, gpus)
+
+
+def _copy_of(test: str, measurement: Measurement, gpus: int) -> str | None:
+    size = measurement.facts.get("buffer_bytes")
+    if measurement.unit != "GB/s" or not isinstance(size, int | float) or size < _LEAST_BUFFER_BYTES:
+        return None
+    # Several GPUs may share a link to the host.
+    if test != "memory" and gpus > 1:
+        return None
+    return test
 
 
 def _training_of(measurement: Measurement, gpus: int) -> str | None:

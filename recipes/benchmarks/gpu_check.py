@@ -24,9 +24,13 @@ def matmul(device: torch.device, dtype: torch.dtype) -> Work:
     return lambda: torch.mm(left, right, out=product), 2 * size**3 / 1e12
 
 
-def buffer(device: torch.device) -> torch.Tensor:
+def buffer_bytes() -> int:
     """By default it is far larger than any GPU's cache."""
-    return torch.rand(harness.setting("MEGABYTES", 1024, 16) * 2**18, device=device)
+    return harness.setting("MEGABYTES", 1024, 16) * 2**20
+
+
+def buffer(device: torch.device) -> torch.Tensor:
+    return torch.rand(buffer_bytes() // 4, device=device)
 
 
 def memory(device: torch.device) -> Work:
@@ -42,6 +46,18 @@ def transfer(device: torch.device, to_gpu: bool) -> Work:
     if to_gpu:
         source, target = on_host, on_gpu
     return lambda: target.copy_(source, non_blocking=True), source.nbytes / 1e9
+
+
+def move_near_to(device: torch.device) -> None:
+    """Pinned memory comes from the process's own socket, and that of another one is slower for the GPU."""
+    gpu = torch.cuda.get_device_properties(device)
+    try:
+        address = f"{gpu.pci_domain_id:04x}:{gpu.pci_bus_id:02x}:{gpu.pci_device_id:02x}.0"
+        with open(f"/sys/bus/pci/devices/{address}/local_cpus") as file:
+            mask = int(file.read().replace(",", ""), 16)
+        os.sched_setaffinity(0, [cpu for cpu in os.sched_getaffinity(0) if mask >> cpu & 1])
+    except (AttributeError, OSError, ValueError):  # An older PyTorch, no /sys, or none of those CPUs is ours.
+        print(f"{device} is not bound to its own CPUs, so its transfers may be slower.", flush=True)
 
 
 def seconds_for(step: Callable[[], object], count: int) -> float:
@@ -67,14 +83,20 @@ def measure(test: str, device: torch.device) -> None:
         facts |= {"unit": "TFLOP/s", "flops": 1e12, "precision": precision}
         step, amount = matmul(device, dtype)
     elif test == "memory":
+        facts["buffer_bytes"] = buffer_bytes()
         step, amount = memory(device)
     else:
+        facts["buffer_bytes"] = buffer_bytes()
+        if not harness.ON_CPU:
+            move_near_to(device)
         step, amount = transfer(device, to_gpu=test == "to-gpu")
     say("ngcflow-bench: " + json.dumps(facts))
 
     seconds_for(step, 3)  # The first steps load the kernels.
     seconds_a_reading = harness.setting("TEST_SECONDS", 8, 1) / READINGS
-    count = max(round(seconds_a_reading * 3 / seconds_for(step, 3)), 1)
+    own_count = max(round(seconds_a_reading * 3 / seconds_for(step, 3)), 1)
+    # The GPUs start together and do the same work, so those that share a link compete in every reading.
+    count = statistics.median_high(from_each_rank(own_count))
     rates = []
     for number in range(1, READINGS + 1):
         rates.append(amount * count / seconds_for(step, count))

@@ -1,6 +1,7 @@
 # Benchmark: a quick check of each GPU's speed
 # All the job's GPUs work at once. The figure is that of the slowest, and the log has each one's.
 # Parameters, for env or --sweep: TEST, TEST_SECONDS, MATRIX_SIZE, MEGABYTES. With --gpus 0 it runs on the CPU.
+# A test lasts 8 seconds. To find a GPU that slows down once it is hot, set TEST_SECONDS to 300.
 version: 1
 name: gpu-check
 image: nvcr.io/nvidia/pytorch:25.06-py3

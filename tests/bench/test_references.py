@@ -14,7 +14,7 @@ H100 = "NVIDIA H100 80GB HBM3"
 TRAINING = {"precision": "bf16", "software": "PyTorch 2.8, compiled"}
 RESNET = TRAINING | {"unit": "images/s", "flops": 24535105536.0, "batch": 512}
 LARGE_GPT = TRAINING | {"unit": "tokens/s", "flops": 9073852416, "batch": 8}
-MEMORY = {"unit": "GB/s", "scope": "per-gpu", "test": "memory"}
+MEMORY = {"unit": "GB/s", "scope": "per-gpu", "test": "memory", "buffer_bytes": 1 << 30}
 MATMUL = MEMORY | {"unit": "TFLOP/s", "test": "matmul", "flops": 1e12, "precision": "bf16"}
 
 
@@ -65,6 +65,9 @@ def test_a_report_gives_the_share_the_kind_and_the_source(facts, rate, cell, sou
         (RESNET, {"gpu_part": "0.5"}),
         (RESNET | {"gpus": 2}, {"nodes": 2}),
         (MATMUL | {"gpu": "NVIDIA GB10"}, {}),
+        (MATMUL | {"unit": "products/s"}, {}),
+        (MEMORY | {"unit": "MB/s"}, {}),
+        (MEMORY | {"buffer_bytes": 16 << 20}, {}),
         (MEMORY | {"test": "to-gpu", "gpu": "NVIDIA H200", "gpus": 8}, {}),
     ],
 )

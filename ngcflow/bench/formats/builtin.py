@@ -39,7 +39,7 @@ class BuiltinReader(FormatReader):
         for name in ("device", "gpu", "precision", "software", "test"):
             if fields.get(name):
                 self.facts[name] = str(fields[name])[:200]
-        for name in ("gpus", "batch", "flops"):
+        for name in ("gpus", "batch", "flops", "buffer_bytes"):
             number = as_number(fields.get(name))
             if number:
                 self.facts[name] = number
