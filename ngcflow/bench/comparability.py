@@ -10,6 +10,7 @@ from statistics import fmean
 from ngcflow.bench.figures import Figures, PointFigures
 from ngcflow.bench.formats.reader import as_number
 from ngcflow.bench.hiding import HIDDEN
+from ngcflow.bench.measurement import Measurement
 from ngcflow.bench.results import BenchPoint, pinned_image
 from ngcflow.errors import InputError, short_digests
 from ngcflow.images.hardware import parse_gpu
@@ -87,7 +88,7 @@ def _changed_variable(old: BenchPoint, new: BenchPoint) -> str | None:
     return None
 
 
-def hidden_problem(old: BenchPoint, new: BenchPoint) -> str | None:
+def hidden_problem(old: BenchPoint, new: BenchPoint, threshold: float) -> str | None:
     """A problem of the new runs that their steady rate does not show, and that must not pass a gate."""
     failed = len(new.runs) - len(new.measured)
     if failed:
@@ -99,7 +100,30 @@ def hidden_problem(old: BenchPoint, new: BenchPoint) -> str | None:
     now = share_of_slow_readings(new)
     if now - was > MAX_MORE_STALLS:
         return f"the new runs are slow for {now:.0%} of their readings, and the base for {was:.0%}"
-    return None
+    return _longer_stalls(old, new, threshold)
+
+
+def _longer_stalls(old: BenchPoint, new: BenchPoint, threshold: float) -> str | None:
+    """A few stalls can take most of a run's time. One may be chance, so every repeat must show the loss."""
+    if min(len(old.measured), len(new.measured)) < 2:
+        return None
+    was = max(map(_share_of_time_lost, old.measured))
+    now = min(map(_share_of_time_lost, new.measured))
+    if 1 - now >= (1 - was) * (1 - threshold):
+        return None
+    return f"every new run loses {now:.0%} of its time or more to stalls, and the base at most {was:.0%}"
+
+
+def _share_of_time_lost(measurement: Measurement) -> float:
+    """To stalls and the closing dip, if each reading is for the same amount of work."""
+    assert measurement.steady
+    readings = measurement.readings
+    slow = [readings[at] for at in measurement.stalls if at < len(readings)]
+    if measurement.closing:
+        slow += readings[-measurement.closing :]
+    # A rate of 0 is for a span of time, and not for an amount of work.
+    lost = sum(measurement.steady / rate - 1 for rate in slow if 0 < rate < measurement.steady)
+    return lost / (lost + max(len(readings) - measurement.warmup, 1))
 
 
 def share_of_slow_readings(point: BenchPoint) -> float:

@@ -102,7 +102,7 @@ def compare(
             continue
         change, *latency_changes = _test_point(label, was, now, _Gate(threshold, tests, risk_share))
         if change.verdict in ("same", "faster") and not force:
-            reason = comparability.hidden_problem(was.point, now.point)
+            reason = comparability.hidden_problem(was.point, now.point, threshold)
             if reason:
                 change = replace(change, verdict="not-comparable", reason=reason)
         changes += [change, *latency_changes]

@@ -68,6 +68,7 @@ def with_job_outcome(measurement: Measurement, job: Job) -> Measurement:
     if job.refused or job.stuck:
         return measurement.spoilt("failed", f"the job cannot start: {job.reason}")
     if job.state == "timeout" and measurement.steady:
+        measurement = replace(measurement, facts={**measurement.facts, "ended_by": "time-limit"})
         return _with_note(measurement, "it ran until its time limit")
     if job.state == "succeeded" or measurement.outcome in _TOLD_BY_THE_LOG:
         return measurement

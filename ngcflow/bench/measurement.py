@@ -50,7 +50,7 @@ class Measurement:
 
     def thinned(self, runs: int) -> Measurement:
         """The same figure, with its share of the readings and samples that a result of `runs` keeps."""
-        limit = max(_MAX_KEPT_IN_A_RESULT // runs, 100)
+        limit = most_readings_kept(runs)
         sample_stride = _stride(sum(len(gpu.timeline) for gpu in self.gpu_use), limit)
         gpus = tuple(replace(gpu, timeline=gpu.timeline[::sample_stride]) for gpu in self.gpu_use)
         stride = _stride(len(self.readings), limit)
@@ -64,6 +64,11 @@ class Measurement:
             closing=len(readings) - before_closing,
             gpu_use=gpus,
         )
+
+
+def most_readings_kept(runs: int) -> int:
+    """Of each run, in a result of that many."""
+    return max(_MAX_KEPT_IN_A_RESULT // runs, 100)
 
 
 def _stride(count: int, limit: int) -> int:

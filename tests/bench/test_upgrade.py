@@ -8,14 +8,16 @@ from collections import Counter
 from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import ngcflow
+from ngcflow.bench.job_logs import with_job_outcome
 from ngcflow.bench.runner import SweepRunner
 from ngcflow.bench.upgrade import rounds, sequential, trial
 from ngcflow.bench.upgrade.results import UpgradeOptions
-from tests.bench.logs import point_of
+from tests.bench.logs import log_of, point_of
 from tests.catalog.conftest import NEW, OLD, ngc, pauses
 from tests.helpers import run, write
 
@@ -44,7 +46,9 @@ class Jobs:
         self.workloads.append(runner._points[index.point].workload)
         rate = next(self._new if index.point % 2 else self._old)
         measurement = ngcflow.Measurement("failed", "it exited with 139")
-        if rate:
+        if isinstance(rate, ngcflow.Measurement):
+            measurement = rate
+        elif rate:
             measurement = point_of(rate).measured[0]
         times = ("2030-01-01T00:00:00+00:00", "2030-01-01T00:01:00+00:00")
         runner._finish(index, ngcflow.BenchRun(None, None, *times, measurement))
@@ -106,6 +110,40 @@ def test_it_stops_once_it_is_decided_and_writes_only_a_pass(jobs, new, verdict, 
         found["comparison"]["points"],
     )
     assert f'<td class="words">{verdict}<' in ngcflow.report_results(RESULT, "html")
+
+
+def run_of(readings, state="succeeded"):
+    measurement = ngcflow.measure_log(write("run.log", log_of(rates=readings)))
+    return with_job_outcome(measurement, SimpleNamespace(state=state, refused=False, stuck=False))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        (([100] * 30,), ([100] * 30, "timeout"), "went on until its time limit"),
+        (([100] * 90, "timeout"), ([100] * 30, "timeout"), "gave 30 readings"),
+        (([100] * 30,), ([100] * 7,), "gave 7 readings"),
+        (([100] * 40,), (([100] * 19 + [5]) * 2,), "of its time or more to stalls"),
+        (([100] * 90, "timeout"), ([100] * 80, "timeout"), None),
+        (([100] * 90, "timeout"), ([100] * 91,), None),
+        (([100] * 60,), ([200] * 30,), None),
+        ((([100] * 19 + [5]) * 2,), (([100] * 19 + [5]) * 2,), None),
+    ],
+)
+def test_a_steady_rate_does_not_excuse_a_hang_an_early_exit_or_long_stalls(jobs, old, new, reason):
+    jobs.rates([run_of(*old)], [run_of(*new)])
+    found = outcome("--write")
+    if reason:
+        assert (found["code"], image_in_file()) == (4, WAS)
+        assert reason in found["comparison"]["points"][0]["reason"]
+    else:
+        assert (found["code"], image_in_file()) == (0, NOW)
+
+
+def test_one_long_stall_is_taken_for_chance(jobs):
+    steady = run_of([100] * 40)
+    jobs.rates([steady], [steady, run_of([100] * 19 + [5] + [100] * 20), steady])
+    assert outcome()["verdict"] == "same"
 
 
 def test_a_failure_of_the_old_image_passes_nothing_and_can_be_run_again(jobs):

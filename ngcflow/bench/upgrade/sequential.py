@@ -8,7 +8,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ngcflow.bench.comparison import Comparison, PointChange, compare, worst_verdict
-from ngcflow.bench.results import BenchPoint, BenchResult
+from ngcflow.bench.results import BenchPoint, BenchResult, all_runs
+from ngcflow.bench.upgrade.shortfall import shortfall
 
 MIN_ROUNDS = 3
 _OUTCOMES = {
@@ -46,6 +47,8 @@ def compare_images(result: BenchResult, threshold: float, *, force: bool = False
     if force:
         return comparison
     failures = {**_failures(old, "old"), **_failures(new, "new")}
+    if comparison.exit_code == 0:
+        failures = {**_shortfalls(old, new, len(all_runs(result))), **failures}
     changes = tuple(_with_failure(change, failures.get(change.point)) for change in comparison.points)
     return replace(comparison, verdict=worst_verdict(changes), points=changes)
 
@@ -78,6 +81,16 @@ def _failures(side: BenchResult, which: str) -> dict[str, str]:
                 reason = run.measurement.reason or run.measurement.outcome
                 failures[point.label or side.name] = f"a run with the {which} image gave no figure: {reason}"
     return failures
+
+
+def _shortfalls(old: BenchResult, new: BenchResult, runs: int) -> dict[str, str]:
+    """By the point's label."""
+    reasons = {}
+    for was, now in zip(old.points, new.points, strict=False):
+        reason = shortfall(was, now, runs)
+        if reason:
+            reasons[now.label or new.name] = reason
+    return reasons
 
 
 def _with_failure(change: PointChange, failure: str | None) -> PointChange:
