@@ -164,6 +164,31 @@ def test_keys_stay_out_of_a_config_map(umask, mask):
     assert str(render("k8s", code="src").notes).count("is left out") == len(secret) + 1
 
 
+def test_a_file_in_plain_view_that_is_made_for_logins_is_searched_for_passwords(umask):
+    harmless = {
+        "tokens.txt": "pass 1\npassword 2\n",
+        "tokenizer.json": '{"password": "x1"}',
+        "secrets/README.md": "Put them here.",
+        "secrets/loading.py": "password = read()",
+        "prod.tfvars": 'region = "eu"',
+        "prod.env": "LR=3",
+        "keys.json": "[]",
+    }
+    secret = {
+        "token.txt": "hunter2\n",
+        "secrets/db": "hunter2",
+        "secrets.yaml": "db:\n  password: hunter2\n",
+        "conf/credentials-prod.json": '{"client_secret": "hunter2"}',
+        "lab.kubeconfig": "users:\n- user:\n    token: 0a1b2c.3d4e5f6a7b8c9d0e\n",
+        "_netrc": "machine example.com login me password hunter2\n",
+        "terraform.tfstate": '{"admin_password": "hunter2"}',
+        "rclone.conf": "[s3]\nsecret_access_key = hunter2\n",
+    }
+    for name, text in {**harmless, **secret}.items():
+        write(f"src/{name}", text)
+    assert carried() == set(harmless)
+
+
 def test_a_private_mode_counts_only_where_it_was_chosen(umask):
     write("src/train.py", "").chmod(0o600)
     write("src/db.ini", "").chmod(0o600)

@@ -1,6 +1,7 @@
 """Which files of a code folder look like credentials, and so must stay out of a manifest.
 
 Tools keep their logins in hidden files, so those are judged more strictly than the others.
+So are files whose names speak of secrets.
 """
 
 from __future__ import annotations
@@ -30,6 +31,13 @@ _STORE_NAME = (
 )
 # A larger file is data, in which the search for passwords is slow and finds some by chance.
 _MAX_SETTINGS_BYTES = MIB
+# Files in plain view that are made to hold logins. A speech model's tokens.txt is its vocabulary.
+_LOGIN_FILE = (
+    r"(?:^|/)(?:secrets?|credentials?)/"
+    r"|(?:^|[/_.-])(?:secrets?|credentials?|creds|kubeconfig|netrc|htpasswd|pgpass)(?:[_.-][^/]*)?$"
+    r"|\.(?:env|tfvars|tfstate|tfstate\.backup)$|(?:^|/)(?:rclone|pip|admin)\.conf$"
+)
+_VOCABULARY = "tokens.txt"
 _SAMPLES = (".example", ".sample", ".template")
 _KEY_IN_A_FILE = rf"(?m)^{PRIVATE_KEY}\r?$|client-key-data: \w"
 # The digests of contents that have been searched. The search is slow, and a launch renders several times.
@@ -65,8 +73,11 @@ def is_named_as_secret(path: str, content: bytes) -> bool:
 def holds_key(path: str, content: bytes) -> bool:
     if path.lower().endswith(_KEY_STORES):
         return True
+    is_for_logins = _is_for_logins(path, content)
+    if is_for_logins and re.fullmatch(rb"\s*[^\s{\[=]+=*\s*", content):
+        return True  # One word is the secret itself, however plain it looks.
     # Hydra, for one, notes a run's settings in a hidden folder, with any password among them.
-    may_be_settings = is_hidden(path) or path.lower().endswith(".env")
+    may_be_settings = is_hidden(path) or is_for_logins
     is_strict = may_be_settings and len(content) <= _MAX_SETTINGS_BYTES
     searched = (hashlib.sha256(content).digest(), is_strict)
     if searched in _WITHOUT_KEYS:
@@ -83,6 +94,13 @@ def holds_key(path: str, content: bytes) -> bool:
         return True
     _WITHOUT_KEYS.add(searched)
     return False
+
+
+def _is_for_logins(path: str, content: bytes) -> bool:
+    path = path.lower()
+    if is_program(path, content) or os.path.basename(path) == _VOCABULARY:
+        return False
+    return is_named_as_secret(path, content) or bool(re.search(_LOGIN_FILE, path))
 
 
 def _is_a_bare_key(text: str) -> bool:
