@@ -215,7 +215,9 @@ def test_and_where_git_converts_line_ends(ngc, attributes):
     subprocess.run(["git", "init", "--quiet"], check=True)
     write(".gitattributes", attributes)
     sample(".env", "A=1\r\nAPPTAINER_IMAGE=docker://§A:§T\r\nNGC_API_KEY=canary\r\nIMAGE=§A:§T\r\n")
-    assert "GIT binary patch" in apply_and_compare()
+    patch = apply_and_compare()
+    assert "GIT binary patch" in patch
+    assert all(line.startswith("#   @sha256:") for line in patch.splitlines() if "@sha256:" in line)
 
 
 @needs_git

@@ -30,7 +30,7 @@ def binary_patch(path: str, old: bytes, new: bytes, raw: str, edits: list[Edit])
     prefix, algorithm = _repository_facts(os.getcwd())
     names = [file_name(side, os.path.normpath(prefix + path)).removesuffix("\t") for side in "ab"]
     lines = [f"# {names[1]} gets a binary patch, as its lines may show a secret or are not UTF-8. It writes:"]
-    lines += [f"#   {text}" for text in dict.fromkeys(edit.text.strip() for edit in edits)]
+    lines += [f"#   {text}" for text in dict.fromkeys(_shown(edit) for edit in edits)]
     is_converted = _is_read_with_line_feeds(path, old, algorithm)
     if is_converted:
         old = _with_line_feeds(old)
@@ -44,6 +44,13 @@ def binary_patch(path: str, old: bytes, new: bytes, raw: str, edits: list[Edit])
         *_in_base85(zlib.compress(delta)),
     ]
     return "\n".join(lines) + "\n\n"
+
+
+def _shown(edit: Edit) -> str:
+    """An edit that adds a digest starts with the tag's last character, which means nothing alone."""
+    if edit.text[1:].startswith("@sha256:"):
+        return edit.text[1:]
+    return edit.text.strip()
 
 
 @lru_cache(maxsize=1)
