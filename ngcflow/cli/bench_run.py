@@ -158,7 +158,7 @@ def _end_with_verdict(result: BenchResult, progress: SweepProgress) -> None:
     if verdicts & {"failed", "not-run"}:
         progress.say("To run just the nodes that failed or did not run, add --retry-failed.")
     if "slow" in verdicts:
-        progress.say("After a repair, run it again without --retry-failed, which keeps every figure.")
+        progress.say("After a repair, measure again with --restart, as --retry-failed keeps the old figures.")
     if "too-noisy" in verdicts:
         progress.say("With runs as noisy as these, use a longer benchmark or a higher --threshold.")
     if comparison.exit_code:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 @click.option(
     "--nodes",
     metavar="NODES",
-    help="With --on-node, the nodes to check: a count, all, or names such as n1,n2.",
+    help="With --on-node, the nodes to check: a count, all, or names such as n1,n2 or n[1-4].",
 )
 @click.option(
     "--dcgm",
@@ -63,6 +63,7 @@ def doctor(
     With --on-node, the job runs for at most 10 minutes, or longer with --dcgm, and its image stays in the
     cache. A job that fails to run is kept for `logs` and `explain`. With --nodes, up to 16 jobs run at once.
     If the site has a --constraint or --exclude option, name the nodes, because --nodes does not read those.
+    A node that stays busy only gets a warning. So does one that is out of use, unless you name it.
 
     \b
     Examples:

@@ -25,6 +25,7 @@ def gpus(
 
     On a cluster, it shows the free GPUs and your quota. DOWN counts idle GPUs on nodes that take no jobs, and
     FREE/NODE is the most that are free on one node. A free GPU may still lack a free CPU or memory.
+    Kubernetes tells what is in use only to those who may list all pods.
 
     ECC counts uncorrected errors since the driver was loaded. An unknown value is shown as -, or as null in
     JSON. It exits with 1 if there is no GPU, and with 3 if a tool does not answer.

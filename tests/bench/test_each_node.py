@@ -422,3 +422,14 @@ def test_a_retry_says_which_figures_are_old(cluster):
 
 def test_nodes_may_be_named_as_slurm_lists_them(cluster):
     assert each_node("--nodes", "h[2-3]").stdout.endswith("2 nodes: 2 ok.\n")
+
+
+def test_nodes_that_pass_only_beside_their_like_are_named():
+    nodes = [BenchNode(name, "7 x h100" if name in "de" else "8 x h100") for name in "abcde"]
+    (note,) = ngcflow.compare_nodes(played(nodes, lambda names: 100)).notes
+    assert note.endswith("8 x h100 (a, b, c); 7 x h100 (d, e)")
+
+
+def test_a_sweep_that_includes_the_whole_node_leaves_no_gpu_untested(cluster):
+    result = each_node("--sweep", "gpus=1,8")
+    assert (result.exit_code, "not tested" in result.stderr) == (0, False)

@@ -16,6 +16,7 @@ from ngcflow.bench.nodes.standings import (
 )
 from ngcflow.bench.results import BenchNode, BenchPoint, BenchResult, EachNode
 from ngcflow.errors import fault
+from ngcflow.site.wording import listed
 
 WORST_FIRST = ("slow", "failed", "not-run", "not-comparable", "too-noisy", "ok", "faster")
 # A pair that goes well speaks for both of its nodes, and one that does not may be the partner's fault.
@@ -88,6 +89,7 @@ def judge_nodes(result: BenchResult) -> NodeComparison:
     nodes = tuple(min(verdicts, key=badness) for verdicts in by_node.values())
     found = {verdict.verdict for verdict in (*nodes, *slow_pairs)}
     notes = _notes_on_unused_gpus(result, each_node.nodes)
+    notes += _notes_on_mixed_hardware(nodes)
     notes += notes_on_old_figures(result, each_node.finished)
     if not each_node.finished:
         found.add("not-run")
@@ -218,16 +220,30 @@ def _unexplained_pairs(standings: Sequence[Standing], verdicts: Sequence[NodeVer
 
 
 def _notes_on_unused_gpus(result: BenchResult, nodes: Sequence[BenchNode]) -> list[str]:
-    gpus_of = {node.name: node.gpus for node in nodes}
+    most_used: dict[str, int] = defaultdict(int)
     for point in result.points:
         for name in point.on_nodes:
-            used = (point.gpus or 0) // len(point.on_nodes)
-            if 0 < used < gpus_of.get(name, 0):
-                return [
-                    f"the jobs took {used} of a node's {gpus_of[name]} GPUs, so the others are not tested, "
-                    f"and other jobs may have shared the node. To take them all, add --gpus {gpus_of[name]}"
-                ]
+            most_used[name] = max(most_used[name], (point.gpus or 0) // len(point.on_nodes))
+    for node in nodes:
+        used = most_used[node.name]
+        if 0 < used < node.gpus:
+            return [
+                f"the jobs took {used} of a node's {node.gpus} GPUs, so the others are not tested, "
+                f"and other jobs may have shared the node. To take them all, add --gpus {node.gpus}"
+            ]
     return []
+
+
+def _notes_on_mixed_hardware(nodes: Sequence[NodeVerdict]) -> list[str]:
+    """Two nodes that have each lost a GPU pass each other, and a long table leaves their rows out."""
+    names = defaultdict(list)
+    for node in nodes:
+        if node.rate:
+            names[node.hardware].append(node.node)
+    if len(names) < 2:
+        return []
+    groups = [f"{hardware} ({listed(alike)})" for hardware, alike in names.items()]
+    return [f"each node is compared only with those of the same hardware: {'; '.join(groups)}"]
 
 
 def _and(names: Sequence[str]) -> str:
