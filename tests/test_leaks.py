@@ -149,6 +149,7 @@ def test_keys_stay_out_of_a_config_map(umask, mask):
         "README.md": "Set " + "nvapi" + "-" + "x" * 30,
         "token.py": "",
         "tokenizer.json": "{}",
+        "db.py": "URLS = 'postgres://me:mypassword123@db', f'https://me:{token_of_user1}@host'",
     }
     secret = {
         "id_ed25519": private_key(),
@@ -156,6 +157,7 @@ def test_keys_stay_out_of_a_config_map(umask, mask):
         "account.json": json.dumps({"a": private_key("")}),
         "notes.txt": KEYS["hugging face"],
         "client.p12": "x",
+        "requirements.txt": "--extra-index-url https://me:" + "a1B2c3D4" * 3 + "@example.com/simple",
     }
     for name, text in {**harmless, **secret}.items():
         write(f"src/{name}", text)

@@ -40,6 +40,8 @@ _LOGIN_FILE = (
 _VOCABULARY = "tokens.txt"
 _SAMPLES = (".example", ".sample", ".template")
 _KEY_IN_A_FILE = rf"(?m)^{PRIVATE_KEY}\r?$|client-key-data: \w"
+# As for a private index in requirements.txt. An image's tag before its digest is no password.
+_PASSWORD_IN_A_URL = r"://[^/\s:]{0,200}:([^/\s@]{12,500})@(?!sha\d)"
 # The digests of contents that have been searched. The search is slow, and a launch renders several times.
 _WITHOUT_KEYS: set[tuple[bytes, bool]] = set()
 
@@ -90,6 +92,8 @@ def holds_key(path: str, content: bytes) -> bool:
             return True
     if re.search(_KEY_IN_A_FILE, text):
         return True
+    if any(map(_is_real_password, re.findall(_PASSWORD_IN_A_URL, text))):
+        return True
     if re.search(SHAPE_ANYWHERE, text) and any(map(_is_real_token, re.finditer(SHAPE, text))):
         return True
     _WITHOUT_KEYS.add(searched)
@@ -106,6 +110,10 @@ def _is_for_logins(path: str, content: bytes) -> bool:
 def _is_a_bare_key(text: str) -> bool:
     word = text.strip("\ufeff\ufffd \t\r\n")
     return len(word) < 300 and bool(re.fullmatch(RANDOM, word))
+
+
+def _is_real_password(password: str) -> bool:
+    return bool(re.fullmatch(RANDOM, password)) and not re.search(r"(?i)example|your|passw", password)
 
 
 def _is_real_token(match: re.Match[str]) -> bool:
