@@ -140,6 +140,15 @@ def test_a_steady_rate_does_not_excuse_a_hang_an_early_exit_or_long_stalls(jobs,
         assert (found["code"], image_in_file()) == (0, NOW)
 
 
+def test_a_new_digest_is_not_written_beside_the_comment_of_the_old_tag(jobs):
+    write("w.yaml", f"image: {APP}@{jobs.digest('23.10-py3')}  # app:23.10-py3\n")
+    digest = jobs.digest("25.06-py3")
+    result = upgrade("--write", "--to", digest)
+    assert (result.exit_code, "--to TAG@" in result.stderr, jobs.tags) == (2, True, [])
+    assert upgrade("--write", "--to", f"25.06-py3@{digest}").exit_code == 0
+    assert Path("w.yaml").read_text() == f"image: {APP}@{digest}  # app:25.06-py3\n"
+
+
 def test_one_long_stall_is_taken_for_chance(jobs):
     steady = run_of([100] * 40)
     jobs.rates([steady], [steady, run_of([100] * 19 + [5] + [100] * 20), steady])

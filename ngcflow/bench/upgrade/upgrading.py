@@ -84,6 +84,13 @@ class UpgradeRequest:
         if not all(isinstance(image, ImageRef) for image in images):
             raise fault("--write moves a tag or a digest, and not an image file.", "Leave out --write.")
         self._file.require_writable()
+        old, new = images[0], images[-1]
+        assert isinstance(old, ImageRef)
+        assert isinstance(new, ImageRef)
+        if candidate and not new.tag and self._file.commented_tag(old):
+            # From the old tag, `pin --refresh` would bring the old image back.
+            message = "--to has no tag, so the comment beside the image would keep the old one."
+            raise fault(message, "Give both:  --to TAG@sha256:…")
 
     def _with_what_the_project_says(
         self, options: UpgradeOptions, image: ImageRef, request: Request
