@@ -22,7 +22,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 # What needs an engine or a job is only parsed here. tests/engines/test_manual.py runs the README's example.
 NEEDS_AN_ENGINE = (
     r"run|shell|pull|secrets|doctor|gpus|site detect|bench run|bench upgrade|logs|get|cancel|explain( last)?$"
-    r"|deploy|render .*--digest"
+    r"|deploy|render .*--digest|status \$"
 )
 # A command starts a line, or follows a prompt, `$(`, a pipe, `;` or `&&`.
 COMMAND_LINE = r"(?m)(?:(?<=^)|(?<=\$\()|(?<=[$|;&] ))(?=ngcflow (.*))"
