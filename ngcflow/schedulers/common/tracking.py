@@ -57,10 +57,11 @@ def tracked(context: JobContext, body: list[str], tracking: Tracking, index: str
         return body
 
     if plan.is_tracked:
+        body = [*health.port_check(plan), *body]
         record = templates.lines("record", id=plan.job_id, index=suffix)
         run = [
             f'note start {tracking.native_id} "$HOSTNAME"',
-            *health.watcher(plan).splitlines(),
+            *health.watcher_of_a_free_port(plan),
             *_run_and_wait(_start_with_copier(context, tracking, suffix), tracking),
             *_record_end(context, tracking),
         ]
