@@ -6,7 +6,7 @@ import re
 import pytest
 
 from ngcflow.bench import scanner, storage
-from ngcflow.bench.reading import ReadSettings, measure
+from ngcflow.bench.reading import ReadSettings, measure, measure_blocks
 from tests.bench.inference_logs import (
     OFFLINE_SPEED,
     ONE_BATCH,
@@ -30,6 +30,12 @@ each_summary = pytest.mark.parametrize(
     ("format", "log", "steady", "unit", "latency"), SUMMARIES, ids=[summary[0] for summary in SUMMARIES]
 )
 SERVERS = {"vllm-server": vllm_line, "sglang-server": sglang_line}
+
+
+@each_summary
+def test_a_summary_is_read_as_it_arrives_line_by_line(format, log, steady, unit, latency):
+    lines = f"{log}\n".replace("\r", "\n").encode().splitlines(keepends=True)
+    assert measure_blocks(lines, ReadSettings()) == measured(f"{log}\n")
 
 
 @each_summary

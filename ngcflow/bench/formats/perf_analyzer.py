@@ -26,6 +26,7 @@ _FAILURES = {
 class PerfAnalyzerReader(SummaryReader):
     name = "perf-analyzer"
     markers = (b"*** Measurement Settings", b"Request concurrency: ", b"requests per second", b" infer/sec")
+    context_markers = (b" Batch Latency",)
     detail_markers = (
         b"Batch size: ",
         b"atency",

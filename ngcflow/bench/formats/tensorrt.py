@@ -86,7 +86,7 @@ class PolygraphyReader(SummaryReader):
 class DiffusionDemoReader(SummaryReader):
     name = "tensorrt-diffusion"
     markers = (b" image/s",)
-    detail_markers = (b" Pipeline ",)
+    context_markers = (b" Pipeline ",)
     start = r"\| +Pipeline +\| +[\d.]+ ms \|"
     fields = (rf"\bThroughput: {number('rate')} image/s\s*$",)
     results: ClassVar = {"rate": "images/s"}
