@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from statistics import fmean
 
+from ngcflow.bench import latency
 from ngcflow.bench.figures import Figures, PointFigures
 from ngcflow.bench.formats.reader import as_number
 from ngcflow.bench.hiding import HIDDEN
@@ -96,11 +97,27 @@ def hidden_problem(old: BenchPoint, new: BenchPoint, threshold: float) -> str | 
     failed = sum(int(as_number(run.facts.get("failed_requests")) or 0) for run in new.measured)
     if failed:
         return f"{failed:,} of the new requests failed"
+    gap = _gap_in_a_load_test(old, new)
+    if gap:
+        return gap
     was = share_of_slow_readings(old)
     now = share_of_slow_readings(new)
     if now - was > MAX_MORE_STALLS:
         return f"the new runs are slow for {now:.0%} of their readings, and the base for {was:.0%}"
     return _longer_stalls(old, new, threshold)
+
+
+def _gap_in_a_load_test(old: BenchPoint, new: BenchPoint) -> str | None:
+    """A log may be cut off after its throughput, and some tools count only the requests that succeeded."""
+    lost = latency.lost_headline(latency.mean_latency(old.measured), latency.mean_latency(new.measured))
+    if lost:
+        return f"the new result lacks the {latency.name_of(lost)}, which the base has"
+    fewest = min(as_number(run.facts.get("requests")) or 0 for run in old.measured)
+    for run in new.measured:
+        answered = as_number(run.facts.get("requests"))
+        if answered and answered < fewest and "failed_requests" not in run.facts:
+            return f"{answered:,.0f} requests succeeded, against {fewest:,.0f}, and the rest may have failed"
+    return None
 
 
 def _longer_stalls(old: BenchPoint, new: BenchPoint, threshold: float) -> str | None:

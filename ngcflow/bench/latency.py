@@ -31,6 +31,15 @@ def headline_keys(*latencies: Mapping[str, float]) -> list[str]:
     return found
 
 
+def lost_headline(old: Mapping[str, float], new: Mapping[str, float]) -> str | None:
+    """A main figure of `old` for which `new` has nothing to compare."""
+    for group in _HEADLINES:
+        known = [key for key in group if key in old]
+        if known and not any(key in new for key in known):
+            return known[0]
+    return None
+
+
 def mean_latency(runs: Sequence[Measurement]) -> dict[str, float]:
     """The mean of each figure that all the runs have."""
     shared = [key for key in KEYS if all(run.latency_ms.get(key) for run in runs)]

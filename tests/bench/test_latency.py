@@ -94,6 +94,21 @@ def test_a_few_failed_requests_keep_the_figure_and_do_not_pass_a_gate():
     assert (cells["steady"], cells["request_p99_ms"], cells["failed_requests"]) == ("3456.78", "2000", "2")
 
 
+def test_a_log_that_is_cut_off_before_its_latencies_does_not_pass_a_gate():
+    rate = "Successful requests:     100\nFailed requests:     0\nOutput token throughput (tok/s):  900.00\n"
+    base = write("base.log", f"{rate}Median TTFT (ms):  40.00\n")
+    result = run("bench", "compare", base, write("new.log", rate))
+    assert result.exit_code == 4
+    assert "lacks the p50 TTFT" in result.stderr
+
+
+@pytest.mark.parametrize(("answered", "code"), [(1000, 0), (600, 4)])
+def test_fewer_answers_do_not_pass_a_gate_if_failures_are_not_printed(answered, code):
+    log = "Successful requests:     {}\nOutput token throughput (tok/s):  900.00\n"
+    base = write("base.log", log.format(1000))
+    assert run("bench", "compare", base, write("new.log", log.format(answered))).exit_code == code
+
+
 def with_p99(*values):
     result = result_of(*[1000] * len(values))
     (point,) = result.points
