@@ -48,7 +48,8 @@ def choose_model(order):
     if order["model"]:
         return order["model"]
     if not served:
-        sys.exit("The server lists no model, as OpenAI's API would. Name one in bench.model.")
+        remedy = "If it wants an API key, start it without one. Or name a model in bench.model."
+        sys.exit(f"The server lists no model, as OpenAI's API would. {remedy}")
     return served[0]
 
 

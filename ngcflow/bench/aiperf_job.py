@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -25,6 +26,7 @@ _OUR_FLAGS = {
     **dict.fromkeys(("--artifact-dir", "--output-artifact-dir"), "Give the workload an output."),
     "--concurrency": "Write bench.concurrency, or sweep concurrency.",
 }
+_KEY_IN_A_HEADER = re.compile(r"(?i)(^|=|-H)(authorization|(x-)?api-key):")
 _TRITONS_HEALTH = "/v2/health/ready"
 _FIXED_OPTIONS = (
     # Without these two, a server that hangs would keep its GPUs for six hours a request.
@@ -51,6 +53,10 @@ def check_load_test(plan: Plan) -> None:
                 raise fault(f"bench.{name} is for the load test of a service, and this has no serve block.")
         return
     _check_options(given.get("aiperf_options", ()))
+    load = load_settings(given)
+    if load["requests"] < load["concurrency"]:
+        message = f"{load['requests']} requests cannot give a concurrency of {load['concurrency']}."
+        raise fault(message, "Raise bench.requests, or leave it out.")
     if service.replicas != (1, 1):
         message = "a benchmark measures one replica, as a service is healthy before all of them are."
         raise fault(message, "Add --set serve.replicas=1")
@@ -65,7 +71,7 @@ def _check_options(options: Sequence[str]) -> None:
         flag = option.partition("=")[0]
         if flag in _OUR_FLAGS:
             raise fault(f"bench.aiperf_options: ngcflow sets {flag} itself.", _OUR_FLAGS[flag])
-        if flag == "--api-key":
+        if flag == "--api-key" or _KEY_IN_A_HEADER.search(option):
             message = "bench.aiperf_options: the key would show in the list of processes."
             raise fault(message, "Measure the server without a key. It is removed after the test.")
 

@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 from ngcflow.bench import aiperf_job, server_gpus
 from ngcflow.bench.job_logs import how_it_ended
 from ngcflow.bench.results import BenchRun
-from ngcflow.errors import NgcflowError, NotFound, Problem, WaitTimeout
+from ngcflow.errors import NgcflowError, NotFound, Problem, ServiceError, Unreachable, WaitTimeout
 from ngcflow.jobs import beside, records
 from ngcflow.jobs.cancelling import cancel_job
 from ngcflow.jobs.following import follow
 from ngcflow.jobs.guard import Guard
 from ngcflow.jobs.listener import Listener
+from ngcflow.jobs.reconciling import may_be_on_its_way
 from ngcflow.jobs.record import Record
 from ngcflow.jobs.request import Request
 from ngcflow.jobs.serving import await_health
@@ -87,7 +88,8 @@ class LoadTester:
         self._client_of(plan)
         if server.record is None:
             server.guard.add(server.job_id)
-            server.record = launch()
+            server.record = _launched(server.job_id, launch)
+            self._limit(server.record, plan)
             self._listener.say(f"Starting the server. Its log:  ngcflow logs -f {server.job_id}")
             job = await_health(server.job_id, None, _Waiting(self._listener, server.record))
             if not job.healthy:
@@ -118,10 +120,10 @@ class LoadTester:
         measurement = server_gpus.with_gpu_use(run.measurement, server.record)
         measurement = replace(measurement, facts={**measurement.facts, **aiperf_job.facts_of(workload)})
         run = replace(run, node=job.node, server=job.id, measurement=measurement)
-        if job.state not in ENDED:
+        if not _is_gone(job):
             return run
         # Even a load without a failure may have been answered by another job's server on that port.
-        reason = f"the server {how_it_ended(job)} during the load"
+        reason = f"the server {_how_it_went(job)} during the load"
         return replace(run, job=job.id, measurement=measurement.spoilt("failed", reason))
 
     def remove_server(self) -> None:
@@ -138,10 +140,17 @@ class LoadTester:
         self._clients.append((asked, pinned))
         return pinned
 
+    def _limit(self, server: Record, plan: Plan) -> None:
+        try:
+            server.control.limit_service(server, plan.time)
+        except ServiceError as error:
+            remedy = "If this machine goes down, the server stays until you cancel it."
+            self._listener.note(Problem(error.problems[0].message, remedy))
+
     def _is_up(self, server: _Server) -> bool:
         if server.record is None:
             return False
-        return server.job is not None and observe([server.record])[0].state not in ENDED
+        return server.job is not None and not _is_gone(observe([server.record])[0])
 
     def _cancel(self, server: _Server) -> None:
         """If that fails or is interrupted, the guard goes on trying."""
@@ -156,6 +165,26 @@ class LoadTester:
             raise
         else:
             server.guard.dismiss()
+
+
+def _launched(job_id: str, launch: Callable[[], Record]) -> Record:
+    try:
+        return launch()
+    except ServiceError as error:
+        # If it may have started, the next run must not add another.
+        if records.exists(job_id) and may_be_on_its_way(records.load(job_id)):
+            raise Unreachable(*error.problems) from None
+        raise
+
+
+def _is_gone(job: Job) -> bool:
+    return job.state in ENDED or (job.state == "unknown" and not job.in_doubt)
+
+
+def _how_it_went(job: Job) -> str:
+    if job.state == "unknown":
+        return "reached its time limit, or was deleted,"
+    return how_it_ended(job)
 
 
 def remove_jobs(*job_ids: str | None) -> None:
@@ -181,8 +210,8 @@ class _Waiting(Listener):
 
 
 def _why_not_healthy(job: Job) -> str:
-    if job.state in ENDED:
-        return f"the server {how_it_ended(job)} before it was healthy"
+    if _is_gone(job):
+        return f"the server {_how_it_went(job)} before it was healthy"
     if job.state == "running":
         return "the server was not healthy within serve.startup"
     return f"the server cannot start: {job.reason or job.state}"

@@ -192,7 +192,8 @@ class SweepRunner:
         self._listener.show_active([])
         server_id = self._loads.server_id_for(plan)
         self._save_run(index, BenchRun(job_id, server=server_id))
-        server = self._loads.start_server(plan, lambda: self._launch(server_workload(workload), server_id))
+        temporary = plan.scheduler.control.temporary_service(server_workload(workload))
+        server = self._loads.start_server(plan, lambda: self._launch(temporary, server_id))
         self._save_digest(index.point, server)
         return self._loads.launch_load(plan, job_id, seed=index.repeat * len(self._points) + index.point)
 

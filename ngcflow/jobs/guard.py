@@ -12,7 +12,7 @@ from ngcflow.jobs.cancelling import cancel_job
 
 # The pipe closes when this process ends, even by SIGKILL.
 _AT_THE_END_OF_INPUT = 'trap "" HUP; ids=$(cat); exec "$@" $ids'
-_ATTEMPTS = 30
+_SECONDS_TO_TRY = 300
 _PAUSE = 10
 
 
@@ -50,7 +50,8 @@ class Guard:
 def cancel_all(*job_ids: str) -> None:
     """A scheduler may be out of reach for a while, or a job still on its way to it."""
     left = list(job_ids)
-    for _ in range(_ATTEMPTS):
+    deadline = time.monotonic() + _SECONDS_TO_TRY
+    while time.monotonic() < deadline:
         left = [job_id for job_id in left if not _try_to_cancel(job_id)]
         if not left:
             return

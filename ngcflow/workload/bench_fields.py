@@ -25,6 +25,7 @@ def parse_positive(text: str) -> float:
     return float(text)
 
 
+# It is distroless, but has BusyBox, bash, python3 and the data of its built-in tokenizer.
 AIPERF_IMAGE = "nvcr.io/nvidia/ai-dynamo/aiperf:0.12.0"
 LOAD_FIELDS = {
     "concurrency": Field(COUNT, "For a service: the requests under way at once; default 1."),

@@ -8,11 +8,13 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
 import ngcflow
+from ngcflow.jobs import guard
 from tests.bench.logs import sample
 from tests.helpers import IMAGE, ROOT, needs_bash, run, write
 
@@ -124,6 +126,8 @@ def test_only_the_gpu_samples_of_the_load_count():
         ("w.yaml --target host --sweep concurrency=0", "bench.concurrency"),
         ("w.yaml --target host --set serve= --sweep concurrency=1,2", "this has no serve block"),
         ("w.yaml --target host --set serve.health=/v2/health/ready", "perf_analyzer"),
+        ("w.yaml --target host --set bench.requests=8 --set bench.concurrency=32", "8 requests cannot"),
+        ("w.yaml --target host --set bench.aiperf_options=--header=Authorization:canary", "of processes"),
         ("w.yaml --target k8s --set serve.replicas=1..4", "serve.replicas=1"),
         ("w.yaml --target host --set bench.aiperf_options=--url=elsewhere", "ngcflow sets --url"),
         ("w.yaml --target host --set bench.aiperf_options=--api-key=canary", "list of processes"),
@@ -135,3 +139,17 @@ def test_what_cannot_be_measured_is_refused_before_any_job(arguments, said):
     assert (result.exit_code, ngcflow.list_jobs()) == (2, [])
     assert said in result.stderr
     assert "canary" not in result.stderr
+
+
+def test_the_guard_gives_up_on_a_cluster_that_never_answers(monkeypatch):
+    attempts = []
+
+    def times_out(job_id, now):
+        attempts.append(job_id)
+        raise ngcflow.Unreachable(ngcflow.Problem("timed out."))
+
+    monkeypatch.setattr(guard, "cancel_job", times_out)
+    clock = SimpleNamespace(monotonic=lambda: 100 * len(attempts), sleep=lambda seconds: None)
+    monkeypatch.setattr(guard, "time", clock)
+    guard.cancel_all("server")
+    assert len(attempts) == 3

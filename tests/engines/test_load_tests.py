@@ -2,7 +2,9 @@
 
 import json
 import os
+import signal
 import socket
+import subprocess
 
 import pytest
 
@@ -108,3 +110,57 @@ def test_the_figures_of_llama_cpp_are_those_that_aiperf_exports(ngc, port):
         assert figures["latency_ms"]["request_p99"] == export["request_latency"]["p99"]
         assert (export["request_count"]["avg"], figures["failed_requests"]) == (12, 0)
     assert states(ngc) == ["cancelled", "succeeded", "succeeded"]
+
+
+@thorough
+@on("slurm-apptainer", "slurm-docker")
+def test_a_server_that_has_the_port_already_gets_no_load(ngc, port):
+    ngc.site(slurm={"options": ["--nodelist=n1"]})
+    ngc("run", stand_ins(ngc, port, "deployed", cpus=1))
+    result = ngc("bench", "run", stand_ins(ngc, port, "new", cpus=1), code=1)
+    assert f"Address already in use: port {port}" in result.stderr
+    assert states(ngc) == ["failed", "running"]
+
+
+def names_in_the_cluster(ngc):
+    listed = subprocess.check_output(
+        ["kubectl", "get", "deployments,services,jobs", "-A", "-o=name"], text=True
+    )
+    return sorted(name for name in listed.split() if ngc.bench.name in name and "-load-" not in name)
+
+
+@thorough
+@on("k8s")
+def test_a_deployed_namesake_is_left_alone_and_nothing_else_stays(ngc, port):
+    ngc("deploy", stand_ins(ngc, port, "deployed"))
+    before = names_in_the_cluster(ngc)
+    result = ngc("bench", "run", stand_ins(ngc, port, "new"), "--time", "1h", "--json")
+    assert json.loads(result.stdout)["points"][0]["runs"][0]["measurement"]["facts"]["model"] == "new"
+    assert "note:" not in result.stderr
+    until(lambda: names_in_the_cluster(ngc) == before, "the server's removal")
+    assert ngc.job(ngc.bench.name + "-load")["state"] == "succeeded"
+    assert (ngc.seen / "starts").read_text() == "\n\n"
+
+
+@thorough
+@on("k8s")
+def test_the_cluster_removes_a_server_that_nobody_else_does(ngc, port):
+    process = ngc.spawn("bench", "run", stand_ins(ngc, port, "slow"), "--time", "40s")
+    until(lambda: "Starting AIPerf" in ngc("logs", f"{ngc.bench.name}-load", code=None).stdout, "the load")
+    process.send_signal(signal.SIGSTOP)
+    try:
+        assert len(names_in_the_cluster(ngc)) == 3
+        until(lambda: not names_in_the_cluster(ngc), "the server's removal")
+    finally:
+        process.send_signal(signal.SIGCONT)
+    assert "reached its time limit" in ngc.finish(process, 1).stderr
+
+
+@thorough
+@on("k8s")
+def test_a_submission_without_an_answer_stops_the_sweep(ngc, port):
+    once = '[[ $* == *" create "* && ! -e tried ]] || exec $real "$@"; touch tried; $real "$@"'
+    env = ngc.tool("kubectl", f"{once}; echo timeout >&2; exit 1")
+    ngc("bench", "run", stand_ins(ngc, port, "tiny"), "--repeats", "3", code=3, env=env)
+    until(lambda: not names_in_the_cluster(ngc), "the server's removal")
+    assert states(ngc) == ["cancelled"]

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from ngcflow.schedulers.common.rollout import Applied, Rollout
     from ngcflow.workload.plan import Plan
     from ngcflow.workload.site import Site
+    from ngcflow.workload.workload import Workload
 
 
 class Control(ABC):
@@ -190,6 +191,14 @@ class Control(ABC):
             return client
         blocks = {**workload.blocks, name: service.workload.blocks[name]}
         return client.with_workload(replace(workload, blocks=blocks))
+
+    def temporary_service(self, workload: Workload) -> Workload:
+        """The workload to launch for a service that only clients beside it will use."""
+        return workload
+
+    def limit_service(self, record: Record, seconds: int | None) -> None:
+        """Have a temporary service end by itself, where its manifest or script cannot say so."""
+        return
 
     def run_shell(self, shell: Submission, beside: Job | None = None) -> int:
         """Run a shell's script on this terminal, anew or `beside` a job. Gives its exit code."""

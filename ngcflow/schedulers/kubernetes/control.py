@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ngcflow.errors import Problem, ServiceError, fault
@@ -18,7 +19,7 @@ from ngcflow.jobs.shares import ShareChoice
 from ngcflow.jobs.states import Job, JobReport
 from ngcflow.processes import Done
 from ngcflow.schedulers.common.control import Control
-from ngcflow.schedulers.kubernetes import code_parts, interactive, looking, share_choices
+from ngcflow.schedulers.kubernetes import code_parts, interactive, looking, share_choices, timer
 from ngcflow.schedulers.kubernetes.admission.check import check_cluster
 from ngcflow.schedulers.kubernetes.admission.dry_run import for_a_dry_run
 from ngcflow.schedulers.kubernetes.admission.pod_security import refusal_of_pods
@@ -39,7 +40,9 @@ if TYPE_CHECKING:
     from ngcflow.schedulers.common.rollout import Applied, Rollout
     from ngcflow.workload.plan import Plan
     from ngcflow.workload.site import Site
+    from ngcflow.workload.workload import Workload
 
+_SECONDS_OF_A_TEMPORARY_SERVICE = 4 * 3600
 _NOT_TAKEN = "Kubernetes would not take the job"
 # For a damaged record: the line of a manifest that tells its kind, if that is not a Job.
 _KIND_LINES = {
@@ -175,6 +178,14 @@ class KubernetesControl(Control):
 
     def request_beside(self, client: Request, service: Plan) -> Request:
         return interactive.job_beside(client, service)
+
+    def temporary_service(self, workload: Workload) -> Workload:
+        """A load balancer would be open to all, and be measured too. A timer keeps the time."""
+        serve = {key: value for key, value in (workload.serve or {}).items() if key != "public"}
+        return replace(workload, serve=serve, time=None)
+
+    def limit_service(self, record: Record, seconds: int | None) -> None:
+        timer.set_timer(record, seconds or _SECONDS_OF_A_TEMPORARY_SERVICE)
 
     def checked_record(self, record: Record) -> Record:
         if "name" not in record.place:

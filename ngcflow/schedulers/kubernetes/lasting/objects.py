@@ -17,6 +17,7 @@ from ngcflow.tools import output_of
 
 MANAGED_BY = "app.kubernetes.io/managed-by"
 OURS = f"{MANAGED_BY}=ngcflow"
+TIMER_SUFFIX = "-limit"
 _NO_VERDICT = r"(?i)time.?out|timed out|deadline|did not answer|EOF|connection (reset|lost)|InternalError|^$"
 _NOT_FOR_US = (b"doesn't have a resource type", b"could not find the requested resource", b"(Forbidden)")
 
@@ -75,8 +76,10 @@ def _group(item: Object) -> str:
 def is_from_a_manifest(item: Object) -> bool:
     """Controllers copy our labels to the objects that they make."""
     metadata = item["metadata"]
-    is_ours = at(metadata, "labels").get(MANAGED_BY) == "ngcflow"
-    return is_ours and not metadata.get("ownerReferences") and "deletionTimestamp" not in metadata
+    labels = at(metadata, "labels")
+    owners = {owner.get("name") for owner in metadata.get("ownerReferences") or ()}
+    owners.discard(f"{labels.get(INSTANCE)}{TIMER_SUFFIX}")
+    return labels.get(MANAGED_BY) == "ngcflow" and not owners and "deletionTimestamp" not in metadata
 
 
 def _list_ours(place: Mapping[str, str], resources: str, selector: str) -> list[Object]:
