@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -124,7 +125,7 @@ def test_a_server_that_has_the_port_already_gets_no_load(ngc, port):
 
 def names_in_the_cluster(ngc):
     listed = subprocess.check_output(
-        ["kubectl", "get", "deployments,services,jobs", "-A", "-o=name"], text=True
+        ["kubectl", "get", "deployments,services,jobs,cm", "-A", "-o=name"], text=True
     )
     return sorted(name for name in listed.split() if ngc.bench.name in name and "-load-" not in name)
 
@@ -145,11 +146,15 @@ def test_a_deployed_namesake_is_left_alone_and_nothing_else_stays(ngc, port):
 @thorough
 @on("k8s")
 def test_the_cluster_removes_a_server_that_nobody_else_does(ngc, port):
-    process = ngc.spawn("bench", "run", stand_ins(ngc, port, "slow"), "--time", "40s")
+    (ngc.bench.mkdir("src") / "notes.txt").touch()
+    workload = stand_ins(ngc, port, "slow", code="src")
+    process = ngc.spawn("bench", "run", workload, "--time", "40s", "--set", "serve.public=true")
     until(lambda: "Starting AIPerf" in ngc("logs", f"{ngc.bench.name}-load", code=None).stdout, "the load")
     process.send_signal(signal.SIGSTOP)
     try:
-        assert len(names_in_the_cluster(ngc)) == 3
+        kinds = {name.partition("/")[0] for name in names_in_the_cluster(ngc)}
+        assert kinds >= {"deployment.apps", "service", "job.batch"}
+        assert "LoadBalancer" not in "".join(map(Path.read_text, ngc.folder.glob("state/**/*.k8s.yaml")))
         until(lambda: not names_in_the_cluster(ngc), "the server's removal")
     finally:
         process.send_signal(signal.SIGCONT)
