@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 
-from ngcflow.errors import ServiceError
+from ngcflow.errors import Problem, ServiceError
 from ngcflow.jobs.record import Record
 from ngcflow.jobs.refusals import client_problem
 from ngcflow.processes import Done
@@ -40,6 +40,8 @@ def set_timer(record: Record, seconds: int) -> None:
     done = ask(record.place, "patch", objects, "--type=merge", f"--patch={patch}")
     if done.code:
         raise ServiceError(client_problem(_NOT_SET, done))
+    if timer["spec"].get("suspend"):  # Kueue may do that to every Job.
+        raise ServiceError(Problem(f"{_NOT_SET} while the Job {name}{TIMER_SUFFIX} is suspended."))
 
 
 def _object_in(done: Done) -> Object:
