@@ -16,6 +16,7 @@ from ngcflow.bench.report import node_rows, rows
 from ngcflow.bench.report.latency_plots import latency_plots
 from ngcflow.bench.report.node_map import node_map, rank_plots
 from ngcflow.bench.report.plots import Band, Curve, Points, html_text, plot
+from ngcflow.bench.report.setup import setup_of
 from ngcflow.bench.report.sweep_chart import sweep_charts
 from ngcflow.bench.results import BenchPoint, BenchResult
 from ngcflow.bench.upgrade.sequential import outcome_text, rounds_of, stored_comparison
@@ -60,7 +61,7 @@ def _remarks(notes: Sequence[str]) -> str:
 
 
 def _setup(result: BenchResult) -> str:
-    facts = [f"<dt>{name}</dt><dd>{html_text(fact)}</dd>" for name, fact in rows.setup_of(result).items()]
+    facts = [f"<dt>{name}</dt><dd>{html_text(fact)}</dd>" for name, fact in setup_of(result).items()]
     return f"<dl>{''.join(facts)}</dl>"
 
 

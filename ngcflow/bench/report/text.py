@@ -12,6 +12,7 @@ from ngcflow.bench import latency
 from ngcflow.bench.figures import Figures, figures_of, points_with_figures
 from ngcflow.bench.nodes.verdicts import judge_nodes
 from ngcflow.bench.report import node_rows, rows
+from ngcflow.bench.report.setup import setup_of
 from ngcflow.bench.results import BenchResult
 from ngcflow.errors import printable
 
@@ -98,7 +99,7 @@ def as_markdown(results: Sequence[BenchResult]) -> str:
             paragraphs.append(
                 _list_lines([*node_rows.reasons(comparison), *node_rows.notes(result, comparison)])
             )
-        facts = [f"- {name}: {_escaped(text)}" for name, text in rows.setup_of(result).items()]
+        facts = [f"- {name}: {_escaped(text)}" for name, text in setup_of(result).items()]
         if facts:
             paragraphs.append([f"**{_escaped(result.name)}**"])
             paragraphs.append(facts)
