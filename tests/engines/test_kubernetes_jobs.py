@@ -92,6 +92,7 @@ def test_two_nodes_all_reduce_and_go_on_from_their_checkpoint_after_an_eviction(
     quick("cancel", job["id"])
 
 
+@thorough
 def test_20_mb_of_code_are_plain_files_in_a_restricted_pod_and_in_its_replacement(quick, namespace):
     kubectl("label", "namespace", namespace, "pod-security.kubernetes.io/enforce=restricted")
     code = quick.bench.mkdir("code")

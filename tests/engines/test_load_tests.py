@@ -43,7 +43,7 @@ def states(ngc):
     return sorted(job["state"] for job in ngc.jobs())
 
 
-@on("docker", "slurm-apptainer", more=OTHERS)
+@on("slurm-apptainer", more=("docker", *OTHERS))
 def test_one_server_takes_every_load_and_is_removed(ngc, port):
     ngc.site(max_queued=1)
     if ngc.bench.engine == "pbs":  # Its node is this machine, and has no sshd.

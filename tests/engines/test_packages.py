@@ -58,6 +58,7 @@ def test_an_image_without_python_is_told_so(ngc):
     assert "no Python" in ngc("run", ngc.workload(pip=["extra"], command="true"), code=125).stderr
 
 
+@thorough
 @on("slurm-docker")
 def test_a_node_installs_where_the_site_says_so(ngc):
     wheel(ngc.folder / "wheels", "extra")

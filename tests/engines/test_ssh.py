@@ -145,6 +145,7 @@ def test_a_sweep_whose_upload_submission_and_following_are_cut(laptop):
     assert sorted(os.listdir(laptop.root / folder)) == [".ngcflow-output", "0", "1"]
 
 
+@thorough
 @on("slurm-apptainer")
 def test_the_notebook_opens_here_and_what_it_saves_comes_back(laptop):
     """Without a container, as unpacking the image that has JupyterLab would take a minute."""

@@ -52,6 +52,7 @@ def test_a_job_with_a_stopped_rank_is_restarted(ngc, engine):
     assert (ngc.job()["state"], ngc.job()["restarts"]) == ("succeeded", 1)
 
 
+@thorough
 @on("k8s", more=("docker", "apptainer", "pod", "pyxis", "slurm-apptainer", "pbs"))
 def test_without_retries_it_fails_and_the_rank_is_named(ngc, engine):
     fields = {"command": WITHOUT_TORCH, "nodes": nodes_on(engine), "tasks": 2, "stall": "3s", "output": "out"}

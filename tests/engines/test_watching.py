@@ -77,6 +77,7 @@ def test_two_notebooks_have_two_ports(ngc, engine):
     assert len(ports) == 2
 
 
+@thorough
 @on("k8s")
 def test_a_replaced_pod_is_a_restart(ngc):
     command = "[ ! -e /seen/begun ] || exit 0; sleep 2; touch /seen/begun; exit 143"

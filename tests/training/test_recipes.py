@@ -11,7 +11,11 @@ from tests.wheels import wheel
 
 IN_THE_LAB = ["--image", f"{REGISTRY}/torch:1", "--gpus", "0"]
 # Compiling ResNet-50 for a CPU takes minutes, and so does unpacking the image for each node.
-UNPACKED = [("gpt", "slurm-apptainer", 2), ("resnet50", "pyxis", 2)] if EVERYTHING else []
+ON_TWO_NODES = (
+    [("resnet50", "slurm-docker", 2), ("gpt", "slurm-apptainer", 2), ("resnet50", "pyxis", 2)]
+    if EVERYTHING
+    else []
+)
 LIKE_PYTORCH = [("runai-finetune", "docker", ["--set", "output=runs"], 1)] if EVERYTHING else []
 SMALL = {
     "gpt": ["LAYERS=1", "WIDTH=64", "SEQUENCE=16", "COMPILE=1"],
@@ -28,7 +32,7 @@ print("ranks:", int(ranks))
 
 @pytest.mark.parametrize(
     ("recipe", "engine", "nodes"),
-    [("gpt", "docker", 1), ("resnet50", "slurm-docker", 2), *UNPACKED],
+    [("gpt", "docker", 1), ("resnet50", "docker", 1), *ON_TWO_NODES],
 )
 def test_a_benchmark_trains_and_goes_to_a_report(ngc, recipe, nodes):
     flags = [f"--set=env.{setting}" for setting in [*SMALL[recipe], "STEPS=40"]]
