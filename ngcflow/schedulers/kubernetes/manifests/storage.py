@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import posixpath
 import re
 from typing import NamedTuple
@@ -55,6 +56,7 @@ class Storage:
     def __init__(self, plan: Plan, facts: LocalFacts, name: str, findings: Findings) -> None:
         self._plan = plan
         self._findings = findings
+        self._names_by_source: dict[str, str] = {}
         self.volumes: list[Object] = []
         self.mounts: list[Object] = []
         self.config_maps: list[Object] = []
@@ -139,12 +141,13 @@ class Storage:
 
     def _volume(self, name: str, source: Object) -> str:
         """Add a volume and give its name. A claim may be listed only once, however often it is mounted."""
-        for volume in self.volumes:
-            if "emptyDir" not in source and volume == {"name": volume["name"], **source}:
-                return str(volume["name"])
+        key = json.dumps(source, sort_keys=True)
+        if "emptyDir" not in source and key in self._names_by_source:
+            return self._names_by_source[key]
         if name == "mounts":
             name = f"mount-{len(self.volumes)}"
         self.volumes.append({"name": name, **source})
+        self._names_by_source[key] = name
         return name
 
     def _mount(self, mount: Mount, field: str, place: _VolumePath) -> None:
